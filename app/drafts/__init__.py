@@ -1,0 +1,1 @@
+"""Drafts a campaign from the files that users already have."""

@@ -1,0 +1,1 @@
+"""Job scripts and tables for the user to submit."""

@@ -1,0 +1,1 @@
+"""Frozen types, units, and the expansion of claims into runs. Imports no other layer."""

@@ -1,0 +1,47 @@
+"""Errors and warnings that name their place, their cause and a likely fix."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+KeyPath = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One error or warning. Readers fill in `file` and `line` from the `key`."""
+
+    message: str
+    key: KeyPath = ()
+    fix: str | None = None
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part is not None)
+        text = ": ".join(part for part in (place, dotted(self.key), self.message) if part)
+        return f"{text}; {self.fix}" if self.fix else text
+
+
+class InputError(Exception):
+    """Bad input. It holds every error that was found, not only the first."""
+
+    def __init__(self, *findings: Finding | str) -> None:
+        self.findings = tuple(Finding(f) if isinstance(f, str) else f for f in findings)
+        super().__init__(*self.findings)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.findings))
+
+
+def dotted(key: KeyPath) -> str:
+    return ".".join(map(str, key))
+
+
+def suggest(name: object, choices: Iterable[object]) -> str | None:
+    """The likely fix for a name that is not among the choices."""
+    names = {str(choice).lower(): str(choice) for choice in choices}
+    if close := get_close_matches(str(name).lower(), names, n=1):
+        return f"did you mean `{names[close[0]]}`?"
+    shown = ", ".join(list(names.values())[:12]) + (", ..." if len(names) > 12 else "")
+    return f"the choices are {shown}" if names else None

@@ -1,0 +1,1 @@
+"""Predicts a run's time and memory from its workload."""

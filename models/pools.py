@@ -1,0 +1,117 @@
+"""Where jobs run, and the limits and bills that come with it."""
+
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from runplan.models.clock import Moment
+from runplan.models.values import (
+    Amount,
+    Count,
+    Duration,
+    Factor,
+    Frozen,
+    Money,
+    Name,
+    PositiveCount,
+    Size,
+)
+
+PositiveDuration = Annotated[Duration, Field(gt=timedelta(0))]
+
+
+class Change(Frozen):
+    """An outage, a quota cut or a loan: the pool's size for a while."""
+
+    from_: Moment | None = Field(None, alias="from")
+    """When it begins; open if left out."""
+    until: Moment | None = None
+    """When it ends; open if left out."""
+    gpus: Count
+    """How many GPUs the campaign may use meanwhile."""
+
+
+class Resource(Frozen):
+    """A limit on something other than GPUs. Sizes with a unit count in GB."""
+
+    at_once: Size | None = None
+    """The most that running jobs may hold together."""
+    total: Size | None = None
+    """The most that runs may use up. A run that `frees` it gives its part back."""
+
+
+class Grant(Frozen):
+    """Units that can be spent within a period."""
+
+    units: Amount
+    """How many, in each period."""
+    from_: Moment | None = Field(None, alias="from")
+    """When they arrive; at the start if left out."""
+    until: Moment | None = None
+    """When they expire, or stop renewing."""
+    renews: Literal["weekly", "monthly"] | None = None
+    """Counted from `from`. What a period leaves unused is lost."""
+
+
+class Billing(Frozen):
+    """How a pool turns a job into billed GPU-hours, which its price and quotas apply to."""
+
+    whole_nodes: bool = False
+    """A job pays for every GPU of the nodes that it touches."""
+    minimum: Duration = timedelta(0)
+    """The least time that a job is billed for."""
+    rates: dict[Name, Amount] = {}
+    """Allowance to the units that one billed GPU-hour takes from it."""
+
+
+class Preemption(Frozen):
+    """Jobs are interrupted at random, and the work since the last checkpoint is lost."""
+
+    every: PositiveDuration
+    """The mean time between interruptions of a job."""
+    checkpoint: PositiveDuration = timedelta(minutes=30)
+    """How often a resumable run saves its state."""
+
+
+class Pool(Frozen):
+    """A set of like GPUs that the campaign may use."""
+
+    gpus: Count
+    """How many this campaign may use at once: its allocation, not the cluster's size."""
+    gpu: Name | None = None
+    """The GPU model, as a label and for estimates."""
+    gpu_hours: Amount | None = None
+    """This pool's quota, in billed GPU-hours."""
+    speed: Factor = 1
+    """How much faster than the hardware that experiments' times refer to."""
+    price: Money = 0
+    """Money per billed GPU-hour."""
+    max_time: PositiveDuration | None = None
+    """The longest job."""
+    max_jobs: Count | None = None
+    """The most jobs running at once."""
+    queue_wait: Duration = timedelta(0)
+    """A job starts no sooner than this after it became ready."""
+    changes: tuple[Change, ...] = ()
+    """Outages, quota cuts and loans. Later entries win."""
+    gpus_per_node: Annotated[PositiveCount, Field(le=128)] | None = None
+    """A job that fits on one node is not spread over two; a larger one takes whole nodes."""
+    memory: Size | None = None
+    """Memory of one GPU; known from `gpu` for common models."""
+    resources: dict[Name, Resource] = {}
+    """Limits that count only this pool's jobs."""
+    billing: Billing = Billing()
+    """Whole nodes, a minimum time, and service units."""
+    preemption: Preemption | None = None
+    """Makes the pool preemptible: runs are planned at their expected length."""
+    partition: Name | None = None
+    """The Slurm partition."""
+    account: Name | None = None
+    """The Slurm account."""
+    qos: Name | None = None
+    """The Slurm quality of service."""
+    gres: Name | None = None
+    """The GPU type as Slurm names it: `a100` in `--gres=gpu:a100:2`."""
+    max_queued: PositiveCount | None = None
+    """The site's cap on jobs that are queued or running."""

@@ -1,0 +1,160 @@
+"""The modes and pools in which a run may go, and how long it takes in each."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from runplan.models.campaign import Campaign
+from runplan.models.expansion import Expansion
+from runplan.models.experiments import Experiment, Factors, Mode
+from runplan.models.pools import Pool
+from runplan.models.runs import Run, token
+from runplan.models.values import Parameters, Scalar, exact_minutes, round_up, whole_minutes
+
+SMOKE_SHARE = 0.01
+SMOKE_MINUTES = (10, 30)
+_BEYOND_ANY_DEADLINE = 1e12
+
+
+class Way(NamedTuple):
+    mode: int | None
+    """None for a smoke test."""
+    pool: str | None
+    """None without GPUs."""
+    gpus: int
+    minutes: int
+    """The run's length, uncut."""
+    uses: Mapping[str, float]
+    sharing: int = 1
+    """How many runs the length assumes on the device."""
+
+
+def modes_of(spec: Experiment) -> tuple[Mode, ...]:
+    if spec.modes:
+        return spec.modes
+    return (Mode.model_construct(gpus=spec.gpus, time=spec.time, uses=spec.uses),)
+
+
+def pool_memory(pool: Pool) -> float | None:
+    """The memory of one of its GPUs in GB, where it is known."""
+    return pool.memory
+
+
+def time_factor(factors: Factors, changed: Parameters, defaults: Parameters) -> float:
+    total = 1.0
+    for name, table in factors.items():
+        if name not in changed and name not in defaults:
+            continue
+        value = changed[name] if name in changed else defaults[name]
+        if table == "linear":
+            total *= float(value or 0) / float(defaults[name] or 1)
+        else:
+            total *= next((f for key, f in table.items() if token(value) in spellings(key)), 1)
+    return total
+
+
+def spellings(key: Scalar) -> set[str]:
+    """The tokens that a `factors` key matches: JSON writes numbers and booleans as text."""
+    tokens = {token(key)}
+    if isinstance(key, str):
+        with suppress(ValueError, TypeError, OverflowError, RecursionError):
+            tokens.add(token(json.loads(key)))
+    return tokens
+
+
+def ways_of(expansion: Expansion, run: Run, scale: float = 1) -> list[Way]:
+    """Every way that fits in memory, whatever the pools' sizes and time limits.
+
+    `scale` is the experiment's learned `time_scale`.
+    """
+    campaign, spec = expansion.campaign, expansion.settings(run.experiment, run.changes)
+    earlier = expansion.checkpoint_before(run)
+    behind = {way[:2]: way.minutes for way in _whole(expansion, earlier, scale)} if earlier else {}
+    ways = []
+    for mode, name, gpus, minutes, uses, memory in _whole(expansion, run, scale):
+        pool = campaign.pools[name] if name else None
+        room = pool_memory(pool) if pool else None
+        if memory and room and memory > room:
+            continue
+        if earlier:
+            minutes = max(minutes - behind.get((mode, name), 0), 0) + exact_minutes(spec.restart)
+        for sharing, slowdown in _crowds(spec, gpus, memory, room):
+            expected = _with_preemption(minutes * slowdown, spec, pool)
+            length = max(1, round_up(min(expected, _BEYOND_ANY_DEADLINE)))
+            ways.append(Way(mode, name, gpus, length, uses, sharing))
+    return ways
+
+
+class _Timed(NamedTuple):
+    mode: int
+    pool: str | None
+    gpus: int
+    minutes: float
+    uses: Mapping[str, float]
+    memory: float | None
+
+
+def _whole(expansion: Expansion, run: Run, scale: float) -> Iterator[_Timed]:
+    """The run's unrounded length from its very beginning, in each mode and pool."""
+    campaign, spec = expansion.campaign, expansion.settings(run.experiment, run.changes)
+    factor = time_factor(spec.factors, expansion.changed(run.changes), campaign.defaults)
+    for index, mode in enumerate(modes_of(spec)):
+        minutes = exact_minutes(mode.time) * (scale * factor) / spec.shards
+        for pool, speed in _speeds(campaign, spec, mode).items():
+            memory = mode.memory or spec.memory
+            yield _Timed(index, pool, mode.gpus, minutes / speed, mode.uses, memory)
+
+
+def _speeds(campaign: Campaign, spec: Experiment, mode: Mode) -> dict[str | None, float]:
+    if mode.gpus == 0:
+        return {None: 1}
+    allowed = spec.pools or campaign.pools
+    if mode.pool is not None:
+        return {mode.pool: 1} if mode.pool in allowed else {}
+    return {name: campaign.pools[name].speed for name in allowed}
+
+
+def _crowds(
+    spec: Experiment, gpus: int, memory: float | None, room: float | None
+) -> Iterator[tuple[int, float]]:
+    """How many runs may share the device, each with the factor on their time."""
+    yield 1, 1.0
+    if spec.share_gpu and gpus == 1 and memory and room:
+        fitting = math.floor(room * (1 - spec.share_gpu.headroom) / memory + 1e-9)
+        for count in range(2, min(fitting, spec.share_gpu.at_most) + 1):
+            yield count, 1 + spec.share_gpu.slowdown * (count - 1)
+
+
+def _with_preemption(minutes: float, spec: Experiment, pool: Pool | None) -> float:
+    """The expected time under Poisson interruptions (Daly, 2006, with no time to save)."""
+    if pool is None or pool.preemption is None:
+        return minutes
+    every = exact_minutes(pool.preemption.every)
+    stretch, restart = minutes, 0.0
+    if spec.resumable and exact_minutes(pool.preemption.checkpoint) < minutes:
+        stretch, restart = exact_minutes(pool.preemption.checkpoint), exact_minutes(spec.restart)
+    if stretch == 0 or (stretch + restart) / every > 100:
+        return _BEYOND_ANY_DEADLINE if stretch else 0
+    return minutes / stretch * every * math.exp(restart / every) * math.expm1(stretch / every)
+
+
+def smoke_size(expansion: Expansion, experiment: str) -> tuple[int, int] | None:
+    """The smoke test's GPUs and minutes, or None where it is turned off."""
+    spec = expansion.campaign.experiments[experiment]
+    if not expansion.campaign.smoke or spec.smoke is False:
+        return None
+    if spec.smoke.time is not None:
+        return spec.smoke.gpus, max(1, whole_minutes(spec.smoke.time))
+    first = modes_of(spec)[0]
+    shortest, longest = SMOKE_MINUTES
+    usual = SMOKE_SHARE * first.gpus * exact_minutes(first.time)
+    return spec.smoke.gpus, round_up(min(longest, max(shortest, usual)))
+
+
+def smoke_pools(expansion: Expansion, experiment: str) -> set[str]:
+    """The pools of the experiment's own keys. A planned run's pools are open to the test too."""
+    spec = expansion.campaign.experiments[experiment]
+    pools = (name for mode in modes_of(spec) for name in _speeds(expansion.campaign, spec, mode))
+    return {name for name in pools if name is not None}

@@ -1,0 +1,1 @@
+"""Questions that take one or more solves, and the example campaigns."""

@@ -1,0 +1,1 @@
+"""Plans under uncertain times and failures."""

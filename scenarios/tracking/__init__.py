@@ -1,0 +1,1 @@
+"""From a ledger to facts, status and the next plan."""

@@ -1,0 +1,1 @@
+"""Selection, scheduling, the search that joins them, and the plan verifier."""

@@ -1,0 +1,111 @@
+"""What a caller tells the solver besides the campaign: the facts, the goal and the effort."""
+
+import enum
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from runplan.models.plan import Job, Plan
+
+
+class Rank(enum.Enum):
+    """One thing that plans are compared by."""
+
+    PINNED = enum.auto()
+    """More of the claims that must be covered."""
+    REQUIRED = enum.auto()
+    """More weight of required claims covered."""
+    CORE_SCORE = enum.auto()
+    """More score from required and should-have claims. It counts only with `tiers: strict`."""
+    SCORE = enum.auto()
+    MONEY = enum.auto()
+    CHANGES = enum.auto()
+    """Fewer runs that leave the previous plan's pool or order."""
+    REQUIRED_FINISH = enum.auto()
+    FINISH = enum.auto()
+    GPU_HOURS = enum.auto()
+
+
+@dataclass(frozen=True)
+class Goal:
+    ranks: tuple[Rank, ...] = tuple(Rank)
+    """Most important first. The search ends when these are settled, so fewer is faster."""
+    must_cover: Mapping[str, float] = field(default_factory=dict)
+    """Comparison to the least `Comparison.value` that its level may have; 0 for any level."""
+    min_trials: Mapping[str, int] = field(default_factory=dict)
+    enough_score: float | None = None
+    """Score beyond this counts for nothing, so the later ranks decide."""
+    keep_unless_gain: float | None = None
+    """The previous selection stays if it fits and no other scores this share more."""
+
+
+@dataclass(frozen=True)
+class Situation:
+    """Where a campaign stands. The default is a fresh start."""
+
+    start: datetime | None = None
+    now: int | None = None
+    facts: tuple[Job, ...] = ()
+    """Done, running and failed jobs, with their real times and today's parameters."""
+    time_scale: Mapping[str, float] = field(default_factory=dict)
+    previous: Plan | None = None
+    """The search starts from this plan. Its runs keep their ids, and `CHANGES` counts from it."""
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Situation":
+        return cls(plan.start, plan.now_minute, plan.facts, plan.time_scale, plan)
+
+
+class Progress(NamedTuple):
+    score: float
+    bound: float
+    required_met: bool
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How hard to search."""
+
+    time_limit: float | None = None
+    """Seconds from `began`, checking included. None picks a limit from the campaign's size."""
+    work_limit: float | None = None
+    """Replaces the clock, so that a seed gives the same plan every time. About seconds."""
+    gap: float = 0
+    """Stop once the score is within this share of the bound."""
+    workers: int | None = None
+    seed: int = 0
+    began: float | None = None
+    """The `time.monotonic()` at which the limit began to run; the solve's start if None."""
+    stop: threading.Event | None = None
+    """Once this is set, the best plan so far is returned."""
+    on_progress: Callable[[Progress], None] | None = None
+
+    def begun(self) -> "Settings":
+        return self if self.began is not None else replace(self, began=time.monotonic())
+
+
+def available_cores() -> int:
+    """The cores that this process may use, by its affinity and its cgroup's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, min([cores or 1, *_cgroup_quotas()]))
+
+
+def _cgroup_quotas() -> list[int]:
+    root = Path("/sys/fs/cgroup")
+    own = [line[4:] for line in _words(Path("/proc/self/cgroup")) if line.startswith("0::/")]
+    folders = [folder for path in own for folder in [Path(path), *Path(path).parents]]
+    quotas = [_words(root / folder / "cpu.max") for folder in [Path(), *folders]]
+    quotas.append(_words(root / "cpu/cpu.cfs_quota_us") + _words(root / "cpu/cpu.cfs_period_us"))
+    return [round(int(q[0]) / int(q[1])) for q in quotas if len(q) == 2 and q[0].isdigit()]
+
+
+def _words(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError:
+        return []

@@ -1,0 +1,1 @@
+"""Which level each claim gets: the MILP and the local search."""
