@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from graphlib import TopologicalSorter
 from typing import NamedTuple
@@ -30,7 +31,8 @@ class Run(NamedTuple):
     shard: int | None = None
 
 
-class Variation(NamedTuple):
+@dataclass(frozen=True)
+class Variation:
     """The parameters that tell runs apart: those named, or all but those."""
 
     names: frozenset[str]
@@ -113,13 +115,13 @@ class RunSpace:
         return run if self.config(run).keys() == config.keys() else None
 
     def part_of(self, experiment: str, changes: Changes) -> Changes:
-        names, all_but = self.variation[experiment]
-        return tuple(pair for pair in changes if (pair[0] in names) != all_but)
+        variation = self.variation[experiment]
+        return tuple(pair for pair in changes if pair[0] in variation)
 
     def matches(self, when: When, changes: Changes) -> bool:
         tokens = dict(changes)
         return all(
-            tokens.get(name, self._defaults.get(name)) in map(token, values)
+            tokens.get(name, self._defaults.get(name)) in [token(value) for value in values]
             for name, values in when.items()
         )
 
