@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from runplan.models.claims import Alternative, Claim
 from runplan.models.clock import Clock, Moment, TimeZone, instant_of, is_date
+from runplan.models.estimation.gpus import Gpu
 from runplan.models.experiments import Experiment
 from runplan.models.pools import Grant, Pool, Resource
 from runplan.models.values import (
@@ -59,6 +60,8 @@ class Campaign(Frozen):
     """Service units or dated quotas, which pools draw on through `billing.rates`."""
     alternatives: dict[Name, Alternative] = {}
     """Named alternatives that claims can list."""
+    gpu_models: dict[Name, Gpu] = {}
+    """GPUs that the bundled table lacks, for a pool's or a workload's `gpu`."""
     pools: dict[Name, Pool] = {}
     experiments: Annotated[dict[Name, Experiment], Field(min_length=1)]
     claims: Annotated[dict[Name, Claim], Field(min_length=1)]

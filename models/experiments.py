@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, WrapValidator, model_validator
 
 from runplan.models.clock import Moment
+from runplan.models.estimation.workload import Workload
 from runplan.models.limits import MAX_SHARDS
 from runplan.models.pools import PositiveDuration
 from runplan.models.values import (
@@ -61,7 +62,9 @@ class Case(Frozen):
     """Parameter to a value, or a list of values; all must match."""
     gpus: Count | None = None
     time: PositiveDuration | None = None
-    """Also replaces `modes`."""
+    """Also replaces `modes` and `workload`."""
+    workload: Workload | None = None
+    """Changes these keys of the experiment's `workload`, and keeps the others."""
     uses: dict[Name, Size] | None = None
     modes: Annotated[tuple[Mode, ...], Field(min_length=1)] | None = None
     pools: Names | None = None
@@ -138,6 +141,8 @@ class Experiment(Frozen):
     """With 0 it needs no pool."""
     time: PositiveDuration | None = None
     """One run at the defaults, on speed 1."""
+    workload: Workload | None = None
+    """Instead of `time`: what is trained, from which its time and memory are estimated."""
     uses: dict[Name, Size] = {}
     """Resource to amount."""
     modes: Annotated[tuple[Mode, ...], Field(min_length=1)] | None = None

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from runplan.models.campaign import Campaign
+from runplan.models.estimation.gpus import known_gpu
 from runplan.models.expansion import Expansion
 from runplan.models.experiments import Experiment, Factors, Mode
 from runplan.models.pools import Pool
@@ -37,9 +38,34 @@ def modes_of(spec: Experiment) -> tuple[Mode, ...]:
     return (Mode.model_construct(gpus=spec.gpus, time=spec.time, uses=spec.uses),)
 
 
-def pool_memory(pool: Pool) -> float | None:
-    """The memory of one of its GPUs in GB, where it is known."""
-    return pool.memory
+def pool_memory(pool: Pool, campaign: Campaign | None = None) -> float | None:
+    """The memory of one of its GPUs in GB, where it is known. The campaign has its own GPUs."""
+    if pool.memory is not None:
+        return pool.memory
+    gpu = known_gpu(pool.gpu, campaign.gpu_models if campaign else None)
+    return gpu.memory if gpu else None
+
+
+def estimated_experiments(campaign: Campaign) -> tuple[str, ...]:
+    """The experiments whose times are predicted from a `workload`, not stated or measured."""
+    experiments = campaign.experiments.items()
+    return tuple(n for n, spec in experiments if spec.workload and not spec.workload.is_measured)
+
+
+def nominal_gpu_hours(expansion: Expansion, run: Run) -> float:
+    """Its first mode at speed 1: one shard's part, and only what it adds to its checkpoint."""
+    spec = expansion.settings(run.experiment, run.changes)
+    gpus, minutes = _nominal(expansion, run)
+    if earlier := expansion.checkpoint_before(run):
+        minutes = max(minutes - _nominal(expansion, earlier)[1], 0) + exact_minutes(spec.restart)
+    return gpus * minutes / 60
+
+
+def _nominal(expansion: Expansion, run: Run) -> tuple[int, float]:
+    spec = expansion.settings(run.experiment, run.changes)
+    factor = time_factor(spec.factors, expansion.changed(run.changes), expansion.campaign.defaults)
+    first = modes_of(spec)[0]
+    return first.gpus, exact_minutes(first.time) * factor / spec.shards
 
 
 def time_factor(factors: Factors, changed: Parameters, defaults: Parameters) -> float:
@@ -75,7 +101,7 @@ def ways_of(expansion: Expansion, run: Run, scale: float = 1) -> list[Way]:
     ways = []
     for mode, name, gpus, minutes, uses, memory in _whole(expansion, run, scale):
         pool = campaign.pools[name] if name else None
-        room = pool_memory(pool) if pool else None
+        room = pool_memory(pool, campaign) if pool else None
         if memory and room and memory > room:
             continue
         if earlier:
