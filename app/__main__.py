@@ -1,0 +1,3 @@
+from runplan.cli import main
+
+main()

@@ -1,0 +1,62 @@
+"""Checks the options that say how hard to search, for the API and the commands alike."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from runplan.models.errors import Finding, InputError
+from runplan.models.values import parse_count, parse_duration, parse_number, parse_share
+from runplan.solver.request import Settings
+
+MAX_WORKERS = 1024
+MAX_SEED = 2**31 - 1  # The solvers take 32-bit seeds.
+
+T = TypeVar("T")
+
+
+def checked_settings(
+    time_limit: float | str | None = None,
+    work_limit: float | None = None,
+    gap: float | str | None = None,
+    workers: int | None = None,
+    seed: int = 0,
+) -> Settings:
+    """Settings whose time limit runs from this call."""
+    errors: list[Finding] = []
+
+    def read(name: str, value: object, parse: Callable[[Any], T]) -> T | None:
+        try:
+            return None if value is None else parse(value)
+        except ValueError as error:
+            errors.append(Finding(f"the {name}: {error}"))
+            return None
+
+    settings = Settings(
+        time_limit=read("time limit", time_limit, _seconds),
+        work_limit=read("work limit", work_limit, _positive),
+        gap=read("gap", gap, parse_share) or 0,
+        workers=read("number of workers", workers, lambda n: _between(n, 1, MAX_WORKERS)),
+        seed=read("seed", seed, lambda n: _between(n, 0, MAX_SEED)) or 0,
+    )
+    if time_limit is not None and work_limit is not None:
+        errors.append(Finding("a work limit replaces the time limit", fix="give one of them"))
+    if errors:
+        raise InputError(*errors)
+    return settings.begun()
+
+
+def _seconds(value: float | str) -> float:
+    has_unit = isinstance(value, str) and re.search(r"\d\s*[smhdw]|:", value)
+    return _positive(parse_duration(value).total_seconds() if has_unit else value)
+
+
+def _positive(value: float | str) -> float:
+    if (number := parse_number(value)) <= 0:
+        raise ValueError(f"expected more than 0, found `{value}`")
+    return number
+
+
+def _between(value: int, low: int, high: int) -> int:
+    if not low <= (count := parse_count(value)) <= high:
+        raise ValueError(f"expected {low} to {high:,}, found `{value}`")
+    return count

@@ -1,0 +1,51 @@
+"""Opens the plan that a command describes, and tells when its campaign file has moved on."""
+
+from pathlib import Path
+
+from runplan.api.load import load_plan
+from runplan.commands import output
+from runplan.commands.options import DEFAULT_CAMPAIGN
+from runplan.files import PLAN_FILE
+from runplan.models.errors import Finding, InputError
+from runplan.models.plan import Plan
+from runplan.readers.campaign import read_campaign
+from runplan.terminal import words
+
+
+def open_plan(path: Path) -> Plan:
+    """The plan in a file or a folder, with a warning if it is out of date."""
+    path = plan_path(path)
+    plan = load_plan(path)
+    output.warn(changes_since(plan, campaign_file_of(plan, path)))
+    return plan
+
+
+def plan_path(path: Path) -> Path:
+    return path / PLAN_FILE if path.is_dir() else path
+
+
+def campaign_file_of(plan: Plan, path: Path) -> Path | None:
+    """The file that the plan at `path` was made from, if it is still there."""
+    recorded = getattr(plan, "campaign_file", None)
+    file = (plan_path(path).parent.resolve() / recorded).resolve() if recorded else DEFAULT_CAMPAIGN
+    if not file.is_file():
+        return None
+    return file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
+
+
+def changes_since(plan: Plan, campaign_file: Path | None) -> list[Finding]:
+    """One warning if the file, with the plan's `--set`, no longer gives the plan's campaign."""
+    if campaign_file is None:
+        return []
+    try:
+        present = read_campaign(campaign_file, plan.overrides, start=plan.start).campaign
+    except (InputError, OSError):
+        what, fix = "and has errors", "`runplan check` lists them"
+    else:
+        old, new = (c.model_dump(mode="json", exclude={"name"}) for c in (plan.campaign, present))
+        if not (keys := [key for key in new if new[key] != old[key]]):
+            return []
+        what = f"(in {words.listing(keys, 3)})"
+        fix = f"`runplan {'replan' if plan.facts else 'plan'}` brings the plan up to date"
+    message = f"the campaign has changed since this plan was made {what}"
+    return [Finding(message, fix=fix, file=str(campaign_file))]

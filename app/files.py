@@ -1,0 +1,142 @@
+"""Writes files so that a kill or a full disk leaves the old one whole, and keeps old plans."""
+
+import errno
+import json
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from runplan.models.errors import Finding, InputError
+from runplan.models.plan import Job, Plan
+
+PLAN_FILE = "plan.json"
+HISTORY = "history"
+
+
+def write_atomically(path: Path, content: str | bytes, *, executable: bool = False) -> None:
+    """Makes the folder if need be. A replaced file keeps its permissions and its symlinks."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
+    with _blaming(path):
+        if path.exists() and not path.is_file() and not path.is_dir():
+            path.write_bytes(_encoded(content))  # A device or a pipe must not be replaced.
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as file:
+                file.write(_encoded(content))
+                file.flush()
+                os.fsync(file.fileno())
+            if target.is_file():
+                shutil.copymode(target, draft)
+            if executable:
+                mode = draft.stat().st_mode
+                draft.chmod(mode | (mode & 0o444) >> 2)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    _sync_folder(target.parent)
+
+
+def ensure_writable(path: Path) -> None:
+    """Raises now what writing the file would raise later. It leaves nothing behind."""
+    with _blaming(path):
+        if path.is_dir():
+            raise OSError(errno.EISDIR, "it is a folder")
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not folder.is_dir():
+            raise OSError(errno.ENOTDIR, f"`{folder.name}` is a file, not a folder")
+        tempfile.TemporaryFile(dir=folder).close()
+
+
+def write_plan(plan: Plan, out: Path, campaign_file: Path | None = None) -> Path:
+    """Writes `out/plan.json`. The old one goes to `out/history/` unless planning can remake it."""
+    path = out / PLAN_FILE
+    if campaign_file is not None and campaign_file.is_file():
+        relative = os.path.relpath(campaign_file.resolve(), out.resolve())
+        plan = plan.model_copy(update={"campaign_file": relative})
+    text = plan_text(plan)
+    if path.is_file() and (plan.now_minute is not None or _facts_in(path) != 0):
+        _keep(path)
+    write_atomically(path, text)
+    return path
+
+
+def refuse_to_lose_facts(path: Path) -> None:
+    if path.is_file() and _facts_in(path):
+        message = "this plan holds jobs that have run, which a fresh plan would forget"
+        fix = "use `runplan replan` to go on from it, or --force to start again"
+        raise InputError(Finding(message, fix=fix, file=str(path)))
+
+
+def plan_text(plan: Plan) -> str:
+    """JSON with a line for each key, claim and job, so that it can be read, searched and diffed."""
+    data = plan.model_dump(mode="json", by_alias=True)
+    rare = [name for name, field in Job.model_fields.items() if field.default is None]
+    for job in data["jobs"]:
+        for name in rare:
+            if job[name] is None:
+                del job[name]
+    depths = {"campaign": 2, "claims": 1, "jobs": 1}
+    data |= {key: data.pop(key) for key in depths}
+    lines = (f'"{key}": {_spread(value, depths.get(key, 0), 1)}' for key, value in data.items())
+    return "{\n " + ",\n ".join(lines) + "\n}\n"
+
+
+_one_line = json.JSONEncoder(allow_nan=False).encode
+
+
+def _spread(value: Any, depth: int, indent: int) -> str:
+    """Puts the items of the outer `depth` containers on lines of their own."""
+    if not depth or not value or not isinstance(value, dict | list):
+        return _one_line(value)
+    if isinstance(value, dict):
+        items = [f"{_one_line(k)}: {_spread(v, depth - 1, indent + 1)}" for k, v in value.items()]
+    else:
+        items = [_spread(item, depth - 1, indent + 1) for item in value]
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    margin = "\n" + " " * indent
+    return f"{opening}{margin} " + f",{margin} ".join(items) + margin + closing
+
+
+def _facts_in(path: Path) -> int | None:
+    """How many facts a plan file of any version holds; None if it is damaged."""
+    try:
+        jobs = json.loads(path.read_bytes())["jobs"]
+        return sum(job.get("state", "planned") != "planned" for job in jobs)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+
+
+def _keep(path: Path) -> None:
+    folder = path.parent / HISTORY
+    numbers = (kept.stem.removeprefix("plan-") for kept in folder.glob("plan-*.json"))
+    last = max((int(number) for number in numbers if number.isdecimal()), default=0)
+    write_atomically(folder / f"plan-{last + 1:03}.json", path.read_bytes())
+
+
+def _encoded(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """Makes an error name the user's file, not a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, f"cannot be written: {error.strerror}", str(path)) from error
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # Not every system can sync a folder.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

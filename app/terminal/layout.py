@@ -1,0 +1,98 @@
+"""The shapes that all terminal output is made of: at most 80 columns, and no markup."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.segment import Segment
+from rich.table import Table
+from rich.text import Text
+
+WIDTH = 80
+NARROWEST = 40
+
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_IN_ASCII = str.maketrans("×–—·…→±", "x---~>~")
+
+
+def console(*, stderr: bool = False) -> Console:
+    """A console on the present stream, in which a `str` is plain text."""
+    made = Console(
+        file=sys.stderr if stderr else sys.stdout,
+        color_system=None if os.environ.get("NO_COLOR") else "auto",
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )
+    made.width = max(NARROWEST, min(WIDTH, made.width)) if made.is_terminal else WIDTH
+    return made
+
+
+def heading(text: str) -> Text:
+    """A section's title, with a blank line above it."""
+    return Text(f"\n{text}", style="bold")
+
+
+def table(
+    rows: Iterable[Sequence[RenderableType]], header: Sequence[str] = (), align: str = ""
+) -> Table:
+    """Columns without borders. `align` has `<` or `>` for each; long cells wrap."""
+    rows = list(rows)
+    made = Table(box=None, show_header=bool(header), header_style="dim", padding=(0, 0, 0, 2))
+    for index in range(max(map(len, [header, *rows]))):
+        made.add_column(
+            header[index] if header else "",
+            justify="right" if align[index : index + 1] == ">" else "left",
+            overflow="fold",
+        )
+    for row in rows:
+        made.add_row(*row)
+    return made
+
+
+def labelled(label: str, text: str, style: str = "") -> "Hanging":
+    """`label text`, with later lines indented."""
+    return Hanging(Text.assemble((label, style), " ", text))
+
+
+@dataclass(frozen=True)
+class Hanging:
+    """Wraps between words only, so that a path, an id or a flag can be copied whole."""
+
+    text: Text | str
+    first: int = 0
+    rest: int = 2
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        text = Text(self.text) if isinstance(self.text, str) else self.text
+        cuts, used = [], self.first
+        for word in re.finditer(r"(\s*)(\S+)", text.plain):
+            size = Text(word[0]).cell_len
+            if word.start() and ("\n" in word[1] or used + size > options.max_width):
+                cuts.append(word.start(2))
+                used = self.rest + Text(word[2]).cell_len
+            else:
+                used += size
+        for number, line in enumerate(text.divide(cuts)):
+            line.rstrip()
+            yield Segment(" " * (self.rest if number else self.first))
+            yield from line.render(console, end="\n")
+
+
+@dataclass(frozen=True)
+class Tidy:
+    """Drops trailing spaces and control codes, and spells signs in ASCII where it must."""
+
+    content: RenderableType
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for line in Segment.split_lines(console.render(self.content, options)):
+            while line and not line[-1].text.strip():
+                line.pop()
+            for number, (text, style, _) in enumerate(line, 1):
+                text = _CONTROLS.sub(" ", text.translate(_IN_ASCII) if options.ascii_only else text)
+                yield Segment(text.rstrip() if number == len(line) else text, style)
+            yield Segment.line()

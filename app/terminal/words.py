@@ -1,0 +1,105 @@
+"""How amounts, dates and runs are put into words, the same in every command and report."""
+
+import math
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+from runplan.models.clock import Clock
+from runplan.models.plan import Job
+from runplan.models.runs import token
+from runplan.models.values import Parameters, Scalar
+
+
+def number(value: float) -> str:
+    """`1,234`, `12.5`, `0.25`: three digits at least, and every whole one."""
+    if abs(value) >= 100 or value == 0:
+        return f"{value:,.0f}"
+    return f"{value:.3g}"
+
+
+def score(value: float) -> str:
+    """`34.75`: fine enough to tell a score from its bound."""
+    return f"{value:,.2f}".rstrip("0").rstrip(".") if abs(value) >= 1 else f"{value:.3g}"
+
+
+def gpu_hours(value: float) -> str:
+    return f"{number(value)} GPU-hour{'' if number(value) == '1' else 's'}"
+
+
+def money(value: float) -> str:
+    """`$1,200` or `$12.50`. The sign stands for the campaign's one currency."""
+    text = f"{abs(value):,.0f}" if abs(value) >= 100 else f"{abs(value):.2f}".removesuffix(".00")
+    return f"{'-' if value < 0 else ''}${text}"
+
+
+def percent(share: float) -> str:
+    """`87%` or `0.4%`. Only all is `100%`, and only nothing is `0%`."""
+    value = round(100 * share, 7)
+    if 0 < value < 0.1:
+        return "<0.1%"
+    if 99 < value < 100:
+        return f"{math.floor(value * 10) / 10:g}%"
+    return f"{round(value, 1):g}%" if abs(value) < 10 else f"{value:,.0f}%"
+
+
+def duration(minutes: float) -> str:
+    """`45m`, `8h52m` or `3d4h`: to the minute under two days, then to the hour."""
+    if round(minutes) < 0:
+        return f"-{duration(-minutes)}"
+    if round(minutes) < 2 * 1440:
+        (large, small), units = divmod(round(minutes), 60), "hm"
+    else:
+        (large, small), units = divmod(round(minutes / 60), 24), "dh"
+    return "".join(f"{n}{unit}" for n, unit in zip((large, small), units, strict=True) if n) or "0m"
+
+
+def date(when: datetime) -> str:
+    """`Thu 28 Jan 17:00`."""
+    return f"{when:%a} {when.day} {when:%b %H:%M}"
+
+
+def moment(clock: Clock, minute: float) -> str:
+    """A plan's minute in the campaign's zone, with the year if it could be mistaken."""
+    when = clock.at(minute)
+    if abs(minute) < 180 * 1440:
+        return date(when)
+    return f"{when.day} {when:%b %Y %H:%M}"
+
+
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    """`1 seed`, `1,200 jobs`."""
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def listing(items: Iterable[str], most: int | None = None, last: str = "and") -> str:
+    """`a, b and c`, or `a, b and 7 more`."""
+    shown = list(items)
+    if most is not None and len(shown) > most + 1:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def scalar(value: Scalar) -> str:
+    """A parameter's value as a campaign file spells it."""
+    return value if isinstance(value, str) else token(value)
+
+
+def parameters(values: Mapping[str, Scalar]) -> str:
+    """`model=160m gate=false`."""
+    return " ".join(f"{name}={scalar(value)}" for name, value in values.items())
+
+
+def job_label(job: Job, defaults: Parameters) -> str:
+    """`train method=dense, seed 2`: the job by what sets it apart from the baseline."""
+    if job.smoke:
+        return f"{job.experiment} smoke test"
+    changed = {
+        name: value
+        for name, value in job.config.items()
+        if name not in defaults or token(value) != token(defaults[name])
+    }
+    counts = {"seed": job.seed, "trial": job.trial, "shard": job.shard}
+    parts = [f"{job.experiment} {parameters(changed)}".rstrip()]
+    parts += [f"{name} {count}" for name, count in counts.items() if count is not None]
+    parts += [f"part {job.segment} of {job.segments}"] if job.segments > 1 else []
+    return ", ".join(parts)
