@@ -1,0 +1,154 @@
+"""The runs that the covered claims rest on, each visited once however many claims share it."""
+
+import math
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from runplan.models.expansion import level_of
+from runplan.models.ids import run_name
+from runplan.models.levels import Comparison, Level
+from runplan.models.plan import ClaimResult, Job
+from runplan.models.runs import Run
+from runplan.solver.verifier.schedule import Attempt, Schedule
+
+
+class Cover(NamedTuple):
+    """A claim that the plan covers at a level that the campaign allows."""
+
+    comparison: Comparison
+    level: Level
+    result: ClaimResult
+    runs: list[Run]
+    """Its runs of the `needs` experiments, without their ancestors."""
+
+
+class Standing(NamedTuple):
+    """How things stand with some runs and all their ancestors."""
+
+    end: float
+    flaw: str | None
+    """One run that is no evidence, and why."""
+
+
+class Evidence:
+    def __init__(self, schedule: Schedule) -> None:
+        self._schedule = schedule
+        comparisons = schedule.expansion.comparisons
+        self.claimed = {
+            result.name: result
+            for result in schedule.plan.claims
+            if result.covered and result.name in comparisons
+        }
+        covers = (self._cover(comparisons[name], result) for name, result in self.claimed.items())
+        self.covers = {cover.comparison.name: cover for cover in covers if cover}
+        self.needed: dict[Run, Standing] = {}
+        """Parents come before their children."""
+        for run in self._with_ancestors(run for c in self.covers.values() for run in c.runs):
+            above, attempt = self.standing(schedule.parents(run)), schedule.by_run.get(run)
+            if attempt and not schedule.expansion.is_in_hand(run):
+                above = Standing(max(above.end, attempt.last.end_minute), above.flaw)
+            flaw = self._flaw(run, attempt)
+            self.needed[run] = above._replace(flaw=f"{self._name(run)} {flaw}") if flaw else above
+
+    def standing(self, runs: Iterable[Run]) -> Standing:
+        end, flaw = -math.inf, None
+        for run in runs:
+            standing = self.needed[run]
+            end, flaw = max(end, standing.end), flaw or standing.flaw
+        return Standing(end, flaw)
+
+    def last_jobs(self, claims: Iterable[str]) -> list[Job]:
+        """The last job of each run that these claims rest on."""
+        runs = (run for name in claims if name in self.covers for run in self.covers[name].runs)
+        return self.last_jobs_of(self._with_ancestors(runs))
+
+    def last_jobs_of(self, runs: Iterable[Run]) -> list[Job]:
+        by_run, is_in_hand = self._schedule.by_run, self._schedule.expansion.is_in_hand
+        return [by_run[run].last for run in runs if run in by_run and not is_in_hand(run)]
+
+    @cached_property
+    def holds(self) -> dict[Run, int]:
+        """The first minute at which a claim that needs the run is off hold."""
+        if not any(cover.comparison.claim.on_hold for cover in self.covers.values()):
+            return {}
+        holds: dict[Run, int] = {}
+        for cover in self.covers.values():
+            moment = cover.comparison.claim.on_hold
+            minute = self._schedule.clock.minute(moment) if moment else 0
+            for run in cover.runs:
+                holds[run] = min(minute, holds.get(run, minute))
+        for run in reversed(self.needed):
+            for parent in self._schedule.parents(run):
+                holds[parent] = min(holds[run], holds.get(parent, holds[run]))
+        return holds
+
+    def _cover(self, comparison: Comparison, result: ClaimResult) -> Cover | None:
+        if not result.seeds or (comparison.claim.across and not result.across):
+            return None
+        order = {name: place for place, name in enumerate(comparison.claim.cited)}
+        cited = tuple(sorted(result.cited, key=lambda name: order.get(name, -1)))
+        level = level_of(result)._replace(cited=cited)
+        if level not in comparison.levels():
+            return None
+        trials = self._schedule.plan.sweeps
+        runs = [
+            run
+            for cell in self._schedule.expansion.cells(comparison, level.alternative)
+            if cell.is_in(level)
+            for run in cell.runs
+            if run.trial is None or run.trial <= trials.get(run.experiment, 0)
+        ]
+        return Cover(comparison, level, result, runs)
+
+    def _with_ancestors(self, runs: Iterable[Run]) -> list[Run]:
+        """Parents first. It does not recurse, since a chain of experiments can be long."""
+        ordered: list[Run] = []
+        seen: set[Run] = set()
+        stack = [(run, False) for run in runs][::-1]
+        while stack:
+            run, has_parents_listed = stack.pop()
+            if has_parents_listed:
+                ordered.append(run)
+            elif run not in seen:
+                seen.add(run)
+                stack.append((run, True))
+                stack += [(p, False) for p in self._schedule.parents(run) if p not in seen]
+        return ordered
+
+    def _flaw(self, run: Run, attempt: Attempt | None) -> str | None:
+        schedule = self._schedule
+        if schedule.expansion.is_in_hand(run):
+            return None
+        if attempt is None:
+            return "has no job"
+        first, last = attempt.first, attempt.last
+        if not last.segment == last.segments == len(attempt.jobs):
+            return "lacks a segment"
+        if last.state == "running" and last.end_minute > schedule.horizon:
+            return "will end too late"
+        if not first.is_fact:
+            return None
+        if any(not job.is_fact for job in self.last_jobs_of(schedule.parents(run))):
+            return "began before a parent that is still planned"
+        if schedule.began_elsewhere(run) and not self._has_checkpoint(run, first.resumes_at):
+            return "went on from a checkpoint that the plan no longer has"
+        return None
+
+    def _has_checkpoint(self, run: Run, progress: float | None) -> bool:
+        return progress is None or (self._schedule.expansion.trunk(run), progress) in self._reached
+
+    @cached_property
+    def _reached(self) -> set[tuple[Run, float]]:
+        expansion = self._schedule.expansion
+        return {
+            (expansion.trunk(run), expansion.progress_of(run))
+            for run, attempt in self._schedule.by_run.items()
+            if attempt.spec.progress and attempt.last.is_fact
+        }
+
+    def _name(self, run: Run) -> str:
+        if attempt := self._schedule.by_run.get(run):
+            return attempt.first.id
+        config = self._schedule.expansion.config(run)
+        return run_name(run.experiment, config, run.seed, run.trial, run.shard)

@@ -1,0 +1,106 @@
+"""A plan's jobs, sorted into the runs and smoke tests that they belong to."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from runplan.models.campaign import Campaign
+from runplan.models.expansion import Expansion
+from runplan.models.experiments import Experiment
+from runplan.models.plan import Job, Plan
+from runplan.models.runs import Run, token
+from runplan.models.ways import Way, modes_of, ways_of
+
+Faults = Iterator[str]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The jobs of one run that have not failed, in the order of their segments."""
+
+    run: Run | None
+    """None if the campaign has no such run, as when it was edited after the jobs ran."""
+    spec: Experiment
+    jobs: list[Job]
+
+    @property
+    def first(self) -> Job:
+        return self.jobs[0]
+
+    @property
+    def last(self) -> Job:
+        return self.jobs[-1]
+
+    @cached_property
+    def uses(self) -> Mapping[str, float]:
+        """A run holds what the mode that it began in holds."""
+        if not self.spec.modes:
+            return self.spec.uses
+        modes, mode = modes_of(self.spec), self.first.mode
+        return modes[mode if mode is not None and 0 <= mode < len(modes) else 0].uses
+
+
+class Schedule:
+    def __init__(self, plan: Plan, campaign: Campaign) -> None:
+        self.plan, self.campaign = plan, campaign
+        self.clock = campaign.clock(plan.start)
+        self.horizon = campaign.horizon(self.clock)
+        self.expansion = Expansion(campaign)
+        self.live = [job for job in plan.jobs if job.state != "failed"]
+        self.planned = [job for job in self.live if not job.is_fact]
+        self.by_id = {job.id: job for job in self.live}
+        self.smoke_tests = {job.experiment: job for job in self.live if job.smoke}
+        self.tries: dict[Hashable, list[Job]] = defaultdict(list)
+        """Every job by its run, failed ones included."""
+        for job in plan.jobs:
+            self.tries[self._owner(job)].append(job)
+        self.attempts = list(self._attempts())
+        self.by_run = {attempt.run: attempt for attempt in self.attempts if attempt.run}
+        self._parents: dict[Run, list[Run]] = {}
+        self._ways: dict[Hashable, list[Way]] = {}
+
+    def _owner(self, job: Job) -> Hashable:
+        if job.smoke:
+            return job.experiment
+        if run := self.expansion.run_of(job):
+            return run
+        config = frozenset((name, token(value)) for name, value in job.config.items())
+        return job.experiment, config, job.seed, job.trial, job.shard
+
+    def _attempts(self) -> Iterator[Attempt]:
+        for owner, tries in self.tries.items():
+            jobs = sorted((job for job in tries if job.state != "failed"), key=lambda j: j.segment)
+            if not jobs or jobs[0].smoke or jobs[0].experiment not in self.campaign.experiments:
+                continue
+            run = owner if isinstance(owner, Run) else None
+            changes = run.changes if run else self.expansion.changes(jobs[0].config)
+            yield Attempt(run, self.expansion.settings(jobs[0].experiment, changes), jobs)
+
+    def ways(self, run: Run) -> list[Way]:
+        earlier = self.expansion.checkpoint_before(run)
+        key = run.experiment, run.changes, earlier and earlier.changes
+        if key not in self._ways:
+            scale = self.plan.time_scale.get(run.experiment, 1)
+            self._ways[key] = ways_of(self.expansion, run, scale)
+        return self._ways[key]
+
+    def parents(self, run: Run) -> list[Run]:
+        """A run that has begun has no need of a checkpoint that it did not go on from."""
+        if run not in self._parents:
+            parents = self.expansion.parents(run, self.plan.sweeps)
+            if self.began_elsewhere(run):
+                parents = [parent for parent in parents if parent.experiment != run.experiment]
+            self._parents[run] = parents
+        return self._parents[run]
+
+    def resume_point(self, run: Run) -> float | None:
+        """Where along its experiment's `progress` the run would begin today."""
+        earlier = self.expansion.checkpoint_before(run)
+        return self.expansion.progress_of(earlier) if earlier else None
+
+    def began_elsewhere(self, run: Run) -> bool:
+        attempt = self.by_run.get(run)
+        if attempt is None or not attempt.first.is_fact:
+            return False
+        return attempt.first.resumes_at != self.resume_point(run)

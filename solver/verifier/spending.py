@@ -1,0 +1,125 @@
+"""Budgets, quotas and allowances hold. Facts may overspend, but no planned job adds to it."""
+
+import heapq
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+
+from runplan.models.billing import billed_gpu_hours, billed_gpus
+from runplan.models.calendars import Period, periods
+from runplan.models.plan import Job
+from runplan.models.pools import Pool
+from runplan.models.values import ROUNDING_SLACK
+from runplan.solver.verifier.listing import check_total
+from runplan.solver.verifier.schedule import Faults, Schedule
+
+Charges = Sequence[tuple[Job, float]]
+
+
+def check_limit(what: str, charges: Charges, limit: float | None, reserve: float) -> Faults:
+    """`reserve` is the share of the limit that only failed jobs may draw on."""
+    if limit is None:
+        return
+    lost = math.fsum(amount for job, amount in charges if job.state == "failed")
+    spendable = min(limit, limit * (1 - reserve) + lost)
+    spent = _sum(charges)
+    planned = [job for job, amount in charges if amount and not job.is_fact]
+    if planned and spent > spendable + ROUNDING_SLACK:
+        yield (
+            f"Job {planned[-1].id} and the others spend {spent:.10g} "
+            f"against a limit of {spendable:.10g}: {what}."
+        )
+
+
+def check_gpu_hours(schedule: Schedule) -> Faults:
+    campaign, jobs = schedule.campaign, schedule.plan.jobs
+    used = [(job, job.gpu_hours) for job in jobs]
+    yield from check_limit("budget.gpu_hours", used, campaign.budget.gpu_hours, campaign.reserve)
+    yield from check_total("gpu_hours", schedule.plan.gpu_hours, _sum(used))
+    for name, pool in campaign.pools.items():
+        if pool.gpu_hours is not None:
+            billed = [(job, _billed(pool, job)) for job in jobs if job.pool == name]
+            what = f"gpu_hours of pool {name}"
+            yield from check_limit(what, billed, pool.gpu_hours, campaign.reserve)
+
+
+def check_money(schedule: Schedule) -> Faults:
+    campaign = schedule.campaign
+    charges = [
+        (job, pool.price * _billed(pool, job))
+        for job in schedule.plan.jobs
+        if (pool := campaign.pools.get(job.pool or "")) and pool.price
+    ]
+    charges += [(a.first, a.spec.money / a.spec.shards) for a in schedule.attempts if a.spec.money]
+    yield from check_limit("budget.money", charges, campaign.budget.money, campaign.reserve)
+    yield from check_total("money", schedule.plan.money, _sum(charges))
+
+
+def check_allowances(schedule: Schedule) -> Faults:
+    reserve, jobs = schedule.campaign.reserve, schedule.plan.jobs
+    for name, grants in schedule.campaign.allowances.items():
+        granted = periods(grants, schedule.clock, schedule.horizon)
+        edges = sorted({-math.inf, math.inf, *(edge for period in granted for edge in period[:2])})
+        failed = _drawn(schedule, name, edges, (job for job in jobs if job.state == "failed"))
+        past = _drawn(schedule, name, edges, (job for job in schedule.live if job.is_fact))
+        planned = _drawn(schedule, name, edges, schedule.planned)
+        facts = _added(past, _unpaid(failed, edges, granted, reserve))
+        before = _unpaid(facts, edges, granted, 1 - reserve)
+        after = _unpaid(_added(facts, planned), edges, granted, 1 - reserve)
+        short = math.fsum(after) - math.fsum(before)
+        if short > ROUNDING_SLACK:
+            worst = max(range(len(after)), key=lambda span: after[span] - before[span])
+            yield (
+                f"Allowance {name} is {short:.10g} units short for the planned jobs, "
+                f"from minute {max(0, edges[worst])} on."
+            )
+
+
+def _drawn(schedule: Schedule, name: str, edges: list[float], jobs: Iterable[Job]) -> list[float]:
+    """The units that the jobs take between each edge and the next."""
+    drawn = [0.0] * (len(edges) - 1)
+    for job in jobs:
+        pool = schedule.campaign.pools.get(job.pool or "")
+        if pool is None or not (rate := pool.billing.rates.get(name)):
+            continue
+        per_minute = rate * billed_gpus(pool, job.gpus) / 60
+        span = bisect_right(edges, job.start_minute) - 1
+        drawn[span] += max(0, rate * _billed(pool, job) - per_minute * job.minutes)
+        while edges[span] < job.end_minute:
+            minutes = min(job.end_minute, edges[span + 1]) - max(job.start_minute, edges[span])
+            drawn[span] += per_minute * minutes
+            span += 1
+    return drawn
+
+
+def _unpaid(
+    drawn: list[float], edges: list[float], granted: list[Period], share: float
+) -> list[float]:
+    """What that share of each period cannot pay. Using the first to expire pays the most."""
+    to_come = sorted(granted, reverse=True)
+    open_periods: list[tuple[float, float]] = []
+    unpaid = []
+    for minute, owed in zip(edges, drawn, strict=False):
+        while to_come and to_come[-1].start <= minute:
+            period = to_come.pop()
+            heapq.heappush(open_periods, (period.end, period.units * share))
+        while owed > 0 and open_periods:
+            end, units = heapq.heappop(open_periods)
+            if end > minute:
+                if units > owed:
+                    heapq.heappush(open_periods, (end, units - owed))
+                owed = max(0, owed - units)
+        unpaid.append(owed)
+    return unpaid
+
+
+def _billed(pool: Pool, job: Job) -> float:
+    return billed_gpu_hours(pool, job.gpus, job.minutes)
+
+
+def _sum(charges: Charges) -> float:
+    return math.fsum(amount for _, amount in charges)
+
+
+def _added(first: list[float], second: list[float]) -> list[float]:
+    return [a + b for a, b in zip(first, second, strict=True)]

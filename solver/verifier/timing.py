@@ -1,0 +1,96 @@
+"""No planned job starts before it is ready, or ends too late."""
+
+from collections.abc import Iterable
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from runplan.models.plan import Job
+from runplan.models.values import whole_minutes
+from runplan.solver.verifier.evidence import Evidence
+from runplan.solver.verifier.schedule import Faults, Schedule
+
+
+class Gate(NamedTuple):
+    """Something that a job waits for."""
+
+    minute: int
+    cause: str
+    ids: frozenset[str] = frozenset()
+    """What the job's `after` must list."""
+
+
+_START = Gate(0, "the campaign's start")
+
+
+def check_windows(schedule: Schedule) -> Faults:
+    now = schedule.plan.now_minute or 0
+    pools = schedule.campaign.pools.items()
+    longest = {name: whole_minutes(pool.max_time) for name, pool in pools if pool.max_time}
+    for job in schedule.planned:
+        if job.start_minute < now:
+            yield f"Job {job.id} starts at minute {job.start_minute}, but it is now {now}."
+        if job.end_minute > schedule.horizon:
+            yield (
+                f"Job {job.id} ends at minute {job.end_minute}, "
+                f"but the deadline allows no later than {schedule.horizon}."
+            )
+        if job.pool in longest and job.minutes > longest[job.pool]:
+            yield f"Job {job.id} takes {job.minutes} minutes, over the max_time of {job.pool}."
+
+
+def check_smoke_readiness(schedule: Schedule) -> Faults:
+    tests = schedule.smoke_tests
+    for name, spec in schedule.campaign.experiments.items():
+        if name in tests and not tests[name].is_fact:
+            earlier = (tests[other] for other in spec.after if other in tests)
+            yield from _check_ready(schedule, tests[name], _ended(earlier))
+
+
+def check_run_readiness(schedule: Schedule, evidence: Evidence) -> Faults:
+    @cache
+    def experiment_gates(name: str) -> list[Gate]:
+        spec, test = schedule.campaign.experiments[name], schedule.smoke_tests.get(name)
+        stage = evidence.last_jobs(schedule.expansion.awaited(name))
+        gates = _ended([test] if test else []) + _ended(stage, whole_minutes(spec.wait))
+        if spec.not_before:
+            gates.append(Gate(schedule.clock.minute(spec.not_before), "not_before"))
+        return gates
+
+    for run, attempt in schedule.by_run.items():
+        if not attempt.first.is_fact:
+            parents = evidence.last_jobs_of(schedule.parents(run))
+            inputs = (job for job in parents if job.experiment != run.experiment)
+            checkpoint = (job for job in parents if job.experiment == run.experiment)
+            gates = _ended(inputs, whole_minutes(attempt.spec.wait)) + _ended(checkpoint)
+            if run in evidence.holds:
+                gates.append(Gate(evidence.holds[run], "on_hold"))
+            yield from _check_ready(
+                schedule, attempt.first, gates + experiment_gates(run.experiment)
+            )
+        for previous, job in pairwise(attempt.jobs):
+            if not job.is_fact:
+                yield from _check_ready(schedule, job, _ended([previous]))
+
+
+def _ended(jobs: Iterable[Job], wait: int = 0) -> list[Gate]:
+    """The gate that opens `wait` after the last of the jobs, if there are any."""
+    if not (jobs := list(jobs)):
+        return []
+    last = max(jobs, key=lambda job: job.end_minute)
+    ids = frozenset(job.id for job in jobs if job.state != "done")
+    return [Gate(last.end_minute + wait, last.id, ids)]
+
+
+def _check_ready(schedule: Schedule, job: Job, gates: list[Gate]) -> Faults:
+    pool = schedule.campaign.pools.get(job.pool or "")
+    queue = whole_minutes(pool.queue_wait) if pool else 0
+    last = max([_START, *gates], key=lambda gate: gate.minute)
+    if job.start_minute < last.minute + queue:
+        yield (
+            f"Job {job.id} starts at minute {job.start_minute}, but waits for {last.cause}"
+            f"{' and the queue' if queue else ''} until {last.minute + queue}."
+        )
+    for gate in gates:
+        if unlisted := gate.ids.difference(job.after):
+            yield f"Job {job.id} waits for {min(unlisted)}, but lacks it in `after`."

@@ -1,0 +1,42 @@
+"""Checks a plan against its campaign in plain Python, sharing no code with the search."""
+
+from runplan.models.campaign import Campaign
+from runplan.models.plan import Plan
+from runplan.solver.verifier import capacity, claims, lengths, listing, spending, timing
+from runplan.solver.verifier.evidence import Evidence
+from runplan.solver.verifier.schedule import Schedule
+
+
+def verify(plan: Plan, campaign: Campaign | None = None) -> list[str]:
+    """The plan's faults as sentences; none if it can be carried out and its totals are true.
+
+    The campaign, which is the plan's own unless given, must be valid. Facts are taken on trust.
+    """
+    schedule = Schedule(plan, campaign or plan.campaign)
+    evidence = Evidence(schedule)
+    faults = [
+        *listing.check_start(schedule),
+        *listing.check_facts(schedule),
+        *listing.check_ids(schedule),
+        *listing.check_order(schedule),
+        *claims.check_entries(schedule),
+        *claims.check_levels(schedule, evidence),
+        *claims.check_trials(schedule, evidence),
+        *claims.check_stages(schedule, evidence),
+        *claims.check_same_scale(evidence),
+        *claims.check_evidence(schedule, evidence),
+        *claims.check_score(schedule, evidence),
+        *claims.check_required(schedule, evidence),
+        *lengths.check_runs(schedule),
+        *lengths.check_smoke_tests(schedule),
+        *lengths.check_shared_gpus(schedule),
+        *timing.check_windows(schedule),
+        *timing.check_smoke_readiness(schedule),
+        *timing.check_run_readiness(schedule, evidence),
+        *capacity.check_pools(schedule),
+        *capacity.check_resources(schedule),
+        *spending.check_gpu_hours(schedule),
+        *spending.check_money(schedule),
+        *spending.check_allowances(schedule),
+    ]
+    return list(dict.fromkeys(faults))
