@@ -1,0 +1,1 @@
+"""Benchmarks of runplan. README.md in this folder says how to run them."""

@@ -1,0 +1,1 @@
+"""The problems that the solver is measured on, each as an ordinary campaign."""
