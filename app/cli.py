@@ -1,9 +1,11 @@
 """The `runplan` program: finds the commands, runs one, and turns failures into exit codes."""
 
+import gc
 import io
 import os
 import pkgutil
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from importlib import import_module
@@ -30,8 +32,10 @@ def main() -> NoReturn:
     sys.stdout, sys.stderr = _forgiving(sys.stdout), _forgiving(sys.stderr)
     # Until here the process has only computed, so its CPU time is about its age.
     code = run(sys.argv[1:], began=time.monotonic() - time.process_time())
-    # An orderly shutdown would wait for solver threads and free every object one by one.
-    os._exit(code)
+    if threading.active_count() > 1:
+        os._exit(code)  # Python's shutdown would wait for a solver's thread, or crash it.
+    gc.freeze()  # Spares the shutdown a walk over every object.
+    sys.exit(code)
 
 
 def run(arguments: Sequence[str], began: float | None = None) -> int:

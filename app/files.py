@@ -74,14 +74,20 @@ def refuse_to_lose_facts(path: Path) -> None:
         raise InputError(Finding(message, fix=fix, file=str(path)))
 
 
-def plan_text(plan: Plan) -> str:
-    """JSON with a line for each key, claim and job, so that it can be read, searched and diffed."""
+def plan_data(plan: Plan) -> dict[str, Any]:
+    """The plan file's content. A job leaves out the keys that do not apply to it."""
     data = plan.model_dump(mode="json", by_alias=True)
     rare = [name for name, field in Job.model_fields.items() if field.default is None]
     for job in data["jobs"]:
         for name in rare:
             if job[name] is None:
                 del job[name]
+    return data
+
+
+def plan_text(plan: Plan) -> str:
+    """JSON with a line for each key, claim and job, so that it can be read, searched and diffed."""
+    data = plan_data(plan)
     depths = {"campaign": 2, "claims": 1, "jobs": 1}
     data |= {key: data.pop(key) for key in depths}
     lines = (f'"{key}": {_spread(value, depths.get(key, 0), 1)}' for key, value in data.items())

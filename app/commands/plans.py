@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from runplan.api.load import load_plan
+from runplan.api.given import given_plan, plan_path
 from runplan.commands import output
 from runplan.commands.options import DEFAULT_CAMPAIGN
-from runplan.files import PLAN_FILE
 from runplan.models.errors import Finding, InputError
 from runplan.models.plan import Plan
 from runplan.readers.campaign import read_campaign
@@ -14,14 +13,9 @@ from runplan.terminal import words
 
 def open_plan(path: Path) -> Plan:
     """The plan in a file or a folder, with a warning if it is out of date."""
-    path = plan_path(path)
-    plan = load_plan(path)
+    plan = given_plan(path)
     output.warn(changes_since(plan, campaign_file_of(plan, path)))
     return plan
-
-
-def plan_path(path: Path) -> Path:
-    return path / PLAN_FILE if path.is_dir() else path
 
 
 def campaign_file_of(plan: Plan, path: Path) -> Path | None:

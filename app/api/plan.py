@@ -1,0 +1,41 @@
+"""Plans a campaign."""
+
+from collections.abc import Sequence
+
+from runplan.api.effort import checked_settings
+from runplan.api.given import given_campaign, listed_overrides
+from runplan.models.campaign import Campaign
+from runplan.models.errors import InputError
+from runplan.models.plan import Plan
+from runplan.readers.campaign import LoadedCampaign
+from runplan.readers.text import FilePath
+from runplan.scenarios.pins import unmet_pins
+from runplan.solver.solve import Solved, solve
+
+
+def plan(
+    campaign: Campaign | FilePath,
+    *,
+    overrides: Sequence[str] = (),
+    time_limit: float | None = None,
+    work_limit: float | None = None,
+    gap: float = 0,
+    workers: int | None = None,
+    seed: int = 0,
+) -> Plan:
+    """The best plan found, verified. It writes nothing.
+
+    Required claims that do not fit are no error: see `Plan.required_met`. Bad input and a pin
+    that cannot be kept raise `InputError`. `time_limit` is in seconds; with `work_limit` in its
+    place, the same `seed` gives the same plan.
+    """
+    settings = checked_settings(time_limit, work_limit, gap, workers, seed)
+    loaded = given_campaign(campaign, overrides)
+    return accepted(solve(loaded.campaign, settings), loaded, overrides)
+
+
+def accepted(solved: Solved, loaded: LoadedCampaign, overrides: Sequence[str]) -> Plan:
+    """The plan with its overrides on record, unless it goes against a pin."""
+    if solved.unmet:
+        raise InputError(*map(loaded.locate, unmet_pins(solved)))
+    return solved.plan.model_copy(update={"overrides": listed_overrides(overrides)})

@@ -1,0 +1,70 @@
+"""`runplan plan`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from runplan.commands import options, output
+
+if TYPE_CHECKING:
+    from runplan.models.plan import Plan
+    from runplan.solver.solve import Solved
+
+EveryClaim = Annotated[
+    bool, typer.Option("--all", help="Give each claim a row, however many there are.")
+]
+
+
+def command(
+    campaign: options.CampaignFile = options.DEFAULT_CAMPAIGN,
+    out: options.Out = options.DEFAULT_OUT,
+    overrides: options.Overrides = None,
+    time_limit: options.TimeLimit = None,
+    work_limit: options.WorkLimit = None,
+    gap: options.Gap = None,
+    workers: options.Workers = None,
+    seed: options.Seed = 0,
+    force: options.Force = False,
+    every: EveryClaim = False,
+    as_json: options.Json = False,
+) -> None:
+    """Choose the runs, and where and when they go.
+
+    Writes DIR/plan.json. Exits with 3 if a required claim is missing; the best plan is written
+    all the same. Ctrl-C ends the search and keeps the best plan so far.
+    """
+    from runplan import files
+    from runplan.api.given import given_campaign
+    from runplan.api.plan import accepted
+    from runplan.scenarios.unpaid import solve_with_unpaid
+    from runplan.terminal.levels import mixed_scales
+    from runplan.terminal.plan import plan_output
+
+    loaded = given_campaign(campaign, overrides or ())
+    files.ensure_writable(out / files.PLAN_FILE)
+    if not force:
+        files.refuse_to_lose_facts(out / files.PLAN_FILE)
+    output.warn(loaded.warnings)
+    with options.searching(time_limit, work_limit, gap, workers, seed) as settings:
+        solved, unpaid = solve_with_unpaid(loaded.campaign, settings)
+        plan = accepted(solved, loaded, overrides or ())
+        file = files.write_plan(plan, out, campaign)
+    if as_json:
+        output.print_json(files.plan_data(plan) | _extras(plan, unpaid, file))
+    else:
+        output.show(*plan_output(plan, unpaid, file, every=every))
+    output.warn([*plan.warnings, *map(loaded.locate, mixed_scales(plan))])
+    output.exit_unless_met(plan.required_met)
+
+
+def _extras(plan: "Plan", unpaid: "Solved | None", file: Path) -> dict[str, object]:
+    """What `--json` adds to the plan file's keys."""
+    keys = ("score", "bound", "coverage", "status", "required_met")
+    without_money = unpaid and {key: getattr(unpaid.plan, key) for key in keys}
+    return {
+        "file": file,
+        "coverage": plan.coverage,
+        "gap": plan.gap,
+        "without_money": without_money,
+    }

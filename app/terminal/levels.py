@@ -1,0 +1,122 @@
+"""What a plan does for each claim, in the words that every command and report uses."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from runplan.models.claims import FULL_DESIGN
+from runplan.models.errors import Finding
+from runplan.models.expansion import Expansion, level_of
+from runplan.models.levels import Comparison
+from runplan.models.plan import ClaimResult, Plan
+from runplan.terminal import words
+
+State = Literal["in full", "cut down", "dropped"]
+STATES: tuple[State, ...] = ("in full", "cut down", "dropped")
+
+
+@dataclass(frozen=True)
+class ClaimWording:
+    state: State
+    level: str
+    """`3 of 5 seeds, 4 of 8 trials of tune`; for a dropped claim, why, where that is known."""
+    notes: tuple[str, ...] = ()
+    """What a reader must know besides: an alternative's risk, citations, runs in hand."""
+    substitutes: tuple[str, ...] = ()
+    """Each alternative or citation that it rests on, in a phrase that stands alone."""
+
+
+def claim_wordings(plan: Plan) -> dict[str, ClaimWording]:
+    expansion = Expansion(plan.campaign)
+    return {
+        result.name: (_covered if result.covered else _dropped)(plan, expansion, result)
+        for result in plan.claims
+    }
+
+
+def mixed_scales(plan: Plan) -> list[Finding]:
+    """A warning for each split ablation whose rows would not belong in one table."""
+    comparisons = Expansion(plan.campaign).comparisons
+    rows: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for result in plan.claims:
+        if result.covered:
+            source = comparisons[result.name].source
+            row = result.name.removeprefix(f"{source}/")
+            rows[source][result.alternative or FULL_DESIGN].append(row)
+    return [
+        Finding(
+            "its rows are at different scales, so they cannot be compared with each other: "
+            + ", ".join(f"{design} ({words.listing(n, 3)})" for design, n in designs.items()),
+            key=("claims", source),
+            fix="`same_scale: true` holds them at one",
+        )
+        for source, designs in rows.items()
+        if len(designs) > 1
+    ]
+
+
+def _dropped(plan: Plan, expansion: Expansion, result: ClaimResult) -> ClaimWording:
+    return ClaimWording("dropped", result.reason or "")
+
+
+def _covered(plan: Plan, expansion: Expansion, result: ClaimResult) -> ClaimWording:
+    comparison = expansion.comparisons[result.name]
+    amounts = list(_amounts(plan, expansion, result))
+    parts = [_kept(*amount) for amount in amounts if amount[1] > 1] or ["1 seed"]
+    notes, substitutes = [], []
+    if result.alternative:
+        alternative = comparison.alternatives[result.alternative]
+        design = f"alternative {result.alternative} (signal {alternative.signal:g})"
+        parts.append(design)
+        risk = f"risk: {alternative.risk or 'none stated'}"
+        notes.append(f"with {words.parameters(alternative.with_)}; {risk}")
+        substitutes.append(f"{design}; {risk}")
+    for name in result.cited:
+        citation = comparison.claim.cited[name]
+        cited = f"{name} cited (signal {citation.signal:g})"
+        parts.append(cited)
+        source = f"from {citation.source}" if citation.source else "no source given"
+        notes.append(f"{name} is a published result and is not run: {source}")
+        substitutes.append(f"{cited}, {source}")
+    notes += _circumstances(plan, comparison, result)
+    is_cut = bool(substitutes) or any(kept < most for kept, most, *_ in amounts)
+    state: State = "cut down" if is_cut else "in full"
+    return ClaimWording(state, ", ".join(parts), tuple(notes), tuple(substitutes))
+
+
+def _amounts(
+    plan: Plan, expansion: Expansion, result: ClaimResult
+) -> Iterator[tuple[int, int, str]]:
+    """How many are kept, of how many at most, of what."""
+    comparison, level = expansion.comparisons[result.name], level_of(result)
+
+    def seeds_run(seeds: int) -> int:
+        return max(comparison.seeds_at(position, seeds) for position in range(level.across))
+
+    yield seeds_run(level.seeds), seeds_run(comparison.claim.seeds.high), "seeds"
+    for parameter, values in comparison.claim.across.items():
+        yield level.across, len(values), f"{parameter} values"
+    for name in expansion.sweeps(comparison):
+        if (trials := plan.campaign.experiments[name].trials) and name in plan.sweeps:
+            yield plan.sweeps[name], trials.high, f"{name} trials"
+
+
+def _kept(kept: int, most: int, things: str) -> str:
+    return f"{kept:,} {things}" if kept == most else f"{kept:,} of {most:,} {things}"
+
+
+def _circumstances(plan: Plan, comparison: Comparison, result: ClaimResult) -> Iterator[str]:
+    claim, level = comparison.claim, level_of(result)
+    for parameter, values in claim.across.items():
+        if left_out := values[level.across :]:
+            yield f"leaves out {parameter} {words.listing(map(words.scalar, left_out), 4)}"
+    seeds = [comparison.seeds_at(position, level.seeds) for position in range(level.across)]
+    if len(set(seeds)) > 1:
+        yield f"seeds by {words.listing(claim.across)}: {', '.join(map(str, seeds))}"
+    if result.runs_in_hand:
+        yield f"uses {words.plural(result.runs_in_hand, 'run')} of your own, already in hand"
+    if claim.pin:
+        yield "pinned"
+    if claim.on_hold and (until := plan.clock.minute(claim.on_hold)) > (plan.now_minute or 0):
+        yield f"on hold until {words.moment(plan.clock, until)}"

@@ -1,0 +1,183 @@
+"""The first lines of a plan's output: whether the paper fits, and at what cost."""
+
+import math
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from runplan.models.billing import billed_gpu_hours
+from runplan.models.calendars import periods
+from runplan.models.plan import Plan
+from runplan.solver.solve import Solved
+from runplan.terminal import words
+from runplan.terminal.layout import Hanging
+
+_MOST_NAMED = 4
+
+
+def verdict(plan: Plan, unpaid: Solved | None = None) -> list[RenderableType]:
+    """`unpaid` is the best plan without money, where that was worked out."""
+    topics = {
+        "Coverage": list(_coverage(plan)),
+        "Compute": list(_compute(plan)),
+        "Money": list(_money(plan, unpaid)),
+        "Finish": list(_finish(plan)),
+    }
+    lines = [
+        Hanging(Text.assemble((f"{topic:10}", "bold"), text), 2, 12)
+        if not number
+        else Hanging(text, 12, 12)
+        for topic, texts in topics.items()
+        for number, text in enumerate(texts)
+    ]
+    return [*(Hanging(line, rest=0) for line in _headline(plan)), "", *lines]
+
+
+def required_impossible(plan: Plan) -> bool:
+    """Whether it is proved that no plan covers every required claim."""
+    asked = sum(claim.weight for claim in plan.claims if claim.priority == "required")
+    return not plan.required_met and _is_less(plan.required_bound, asked)
+
+
+def _is_less(value: float, other: float) -> bool:
+    return value < other and not math.isclose(value, other, rel_tol=1e-12)
+
+
+def _headline(plan: Plan) -> Iterator[Text]:
+    required = [claim for claim in plan.claims if claim.priority == "required"]
+    missing = [claim.name for claim in required if not claim.covered]
+    title = (f"{plan.campaign.name}: " if plan.campaign.name else "", "bold")
+    if not required:
+        yield Text.assemble(title, "no claim is marked as required")
+    elif plan.required_met:
+        count = f"all {len(required):,} required claims are"
+        count = {1: "the required claim is", 2: "both required claims are"}.get(
+            len(required), count
+        )
+        count = "every required claim that stands is" if missing else count
+        yield Text.assemble(title, (f"{count} covered", "bold green"))
+    else:
+        count = f"{len(missing):,} of {len(required):,} required claims"
+        count = count if len(required) > 1 else "the required claim"
+        news = f"{count} {'is' if len(missing) == 1 else 'are'} missing: "
+        yield Text.assemble(title, (news, "bold red"), words.listing(missing, _MOST_NAMED))
+        yield Text(_whether_impossible(plan, "it" if len(required) == 1 else "them all"))
+    if plan.stopped:
+        yield Text("The search was stopped; this is the best plan that it had found.", "yellow")
+
+
+def _whether_impossible(plan: Plan, which: str) -> str:
+    if not required_impossible(plan):
+        return f"No plan for {which} was found, but one may exist: try a longer --time-limit."
+    text = f"Covering {which} is impossible within these limits (proved)."
+    if _is_less(plan.required_weight, plan.required_bound):
+        text += " A longer --time-limit may cover more of them."
+    return text
+
+
+def _coverage(plan: Plan) -> Iterator[str]:
+    total = sum(claim.weight for claim in plan.claims)
+    score = f"score {words.score(plan.score)} of {words.score(total)}"
+    if plan.status == "optimal":
+        proof = "proved the best possible"
+    elif plan.gap:
+        proof = f"within {words.percent(plan.gap)} of the bound, {words.score(plan.bound)}"
+    else:
+        proof = "at the bound for these required claims"
+    yield f"{words.percent(plan.coverage)}: {score}, {proof}"
+
+
+def _compute(plan: Plan) -> Iterator[str]:
+    campaign = plan.campaign
+    if (budget := campaign.budget.gpu_hours) is None:
+        yield words.gpu_hours(plan.gpu_hours)
+    else:
+        reserve = _reserve(plan, words.number(budget * campaign.reserve))
+        yield f"{words.number(plan.gpu_hours)} of {words.gpu_hours(budget)}{reserve}"
+    hours = dict.fromkeys(campaign.pools, 0.0)
+    for job in plan.jobs:
+        if job.pool in hours and job.gpus:
+            hours[job.pool] += billed_gpu_hours(campaign.pools[job.pool], job.gpus, job.minutes)
+    yield from _pools(plan, hours)
+    yield from _allowances(plan, hours)
+
+
+def _pools(plan: Plan, billed: dict[str, float]) -> Iterator[str]:
+    pools = plan.campaign.pools
+    differs = not math.isclose(sum(billed.values()), plan.gpu_hours)
+    if differs or len(pools) > 1 or any(pool.gpu_hours is not None for pool in pools.values()):
+        parts = [
+            f"{words.number(billed[name])}"
+            + ("" if pool.gpu_hours is None else f" of {words.number(pool.gpu_hours)}")
+            + f" on {name}"
+            for name, pool in pools.items()
+            if billed[name]
+        ]
+        if parts:
+            yield ("billed as " if differs else "") + words.listing(parts, _MOST_NAMED)
+
+
+def _allowances(plan: Plan, billed: dict[str, float]) -> Iterator[str]:
+    campaign, clock = plan.campaign, plan.clock
+    for name, grants in campaign.allowances.items():
+        rates = {pool: spec.billing.rates.get(name, 0) for pool, spec in campaign.pools.items()}
+        used = sum(rates[pool] * hours for pool, hours in billed.items())
+        granted = periods(grants, clock, campaign.horizon(clock))
+        total = words.number(sum(period.units for period in granted))
+        spread = f", granted over {len(granted)} periods" if len(granted) > 1 else ""
+        yield f"{words.number(used)} of {total} units of {name}{spread}"
+
+
+def _reserve(plan: Plan, amount: str) -> str:
+    return f", of which {amount} held in reserve" if plan.campaign.reserve else ""
+
+
+def _money(plan: Plan, unpaid: Solved | None) -> Iterator[str]:
+    budget = plan.campaign.budget.money or 0
+    if budget or plan.money:
+        reserve = _reserve(plan, words.money(budget * plan.campaign.reserve))
+        yield f"{words.money(plan.money)} of {words.money(budget)}{reserve}"
+    if unpaid is not None:
+        yield _without_money(plan, unpaid)
+    elif any(not job.is_fact for job in plan.jobs) and plan.money:
+        yield "for the coverage without it, add --set budget.money=0"
+
+
+def _without_money(plan: Plan, unpaid: Solved) -> str:
+    other = unpaid.plan
+    text = f"without it: {words.percent(other.coverage)} coverage"
+    if other.status != "optimal":
+        most = words.percent(other.bound / sum(claim.weight for claim in other.claims))
+        text += f" (unproved; at most {most})" if other.gap else " (unproved)"
+    covered = {claim.name for claim in other.claims if claim.covered}
+    required = (c for c in plan.claims if c.priority == "required" and c.covered)
+    lost = [*unpaid.unmet, *(claim.name for claim in required if claim.name not in covered)]
+    if unpaid.unmet or _is_less(other.required_weight, plan.required_weight):
+        kind = "pinned or required" if unpaid.unmet else "required"
+        return f"{text}, and no {words.listing(dict.fromkeys(lost), 3, 'or')} ({kind})"
+    if not _is_less(other.score, plan.score):
+        return f"{text}, which is no less: --set budget.money=0 saves the money"
+    return text
+
+
+def _finish(plan: Plan) -> Iterator[str]:
+    campaign, clock = plan.campaign, plan.clock
+    deadline = clock.minute(campaign.deadline, end_of_day=True)
+    # Midnight belongs to the day that it ends, which is the day that people call the deadline.
+    is_midnight = f"{clock.at(deadline):%H%M}" == "0000"
+    due = words.moment(clock, deadline - 1 if is_midnight else deadline)
+    if not plan.jobs:
+        yield f"nothing is run; the deadline is {due} {clock.at(deadline):%Z}"
+        return
+    spare = deadline - plan.finish_minute
+    margin = f"{words.duration(abs(spare))} {'before' if spare > 0 else 'after'}" if spare else "at"
+    when = f"{words.moment(clock, plan.finish_minute)} {clock.at(plan.finish_minute):%Z}"
+    yield f"{when}, {margin} the deadline ({due})"
+    details = []
+    if 0 < plan.required_finish_minute < plan.finish_minute:
+        details.append(f"required claims by {words.moment(clock, plan.required_finish_minute)}")
+    if write_up := deadline - campaign.horizon(clock):
+        details.append(f"the last {words.duration(write_up)} kept for writing up")
+    if details:
+        yield "; ".join(details)

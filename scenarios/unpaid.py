@@ -1,0 +1,56 @@
+"""A plan together with the best that could be had without spending money."""
+
+import time
+from dataclasses import replace
+
+from runplan.models.campaign import Campaign
+from runplan.solver.request import Goal, Progress, Rank, Settings, Situation
+from runplan.solver.solve import Solved, solve
+
+SHARE_OF_LIMIT = 0.1
+GAP = 0.01
+_USUAL_SECONDS = 2.0
+_RANKS = (Rank.PINNED, Rank.REQUIRED, Rank.CORE_SCORE, Rank.SCORE)
+
+
+def solve_with_unpaid(
+    campaign: Campaign, settings: Settings, situation: Situation | None = None
+) -> tuple[Solved, Solved | None]:
+    """Both within the one limit. The second is None if nothing is spent, or no time is left."""
+    if not campaign.budget.money:
+        return solve(campaign, settings, situation), None
+    settings, began = settings.begun(), time.monotonic()
+    first_plan_after: list[float] = []
+
+    def on_progress(progress: Progress) -> None:
+        first_plan_after[:] = first_plan_after or [time.monotonic() - began]
+        if settings.on_progress:
+            settings.on_progress(progress)
+
+    limit = settings.time_limit and settings.time_limit * (1 - SHARE_OF_LIMIT)
+    solved = solve(
+        campaign, replace(settings, time_limit=limit, on_progress=on_progress), situation
+    )
+    if not solved.plan.money or solved.plan.stopped or solved.unmet:
+        return solved, None
+    brief = _brief(settings, min(first_plan_after, default=0))
+    if brief is None:
+        return solved, None
+    situation = replace(situation or Situation(), start=solved.plan.start)
+    budget = campaign.budget.model_copy(update={"money": 0.0})
+    unpaid = campaign.model_copy(update={"budget": budget})
+    return solved, solve(unpaid, brief, situation, Goal(_RANKS))
+
+
+def _brief(settings: Settings, first_plan_seconds: float) -> Settings | None:
+    """The second search's settings; None if even its first plan would come too late."""
+    now = time.monotonic()
+    brief = replace(settings, gap=max(GAP, settings.gap), began=now, on_progress=None)
+    if settings.work_limit is not None:
+        return replace(brief, work_limit=settings.work_limit * SHARE_OF_LIMIT)
+    spent = now - (settings.began or now)
+    wanted = max(_USUAL_SECONDS, spent * SHARE_OF_LIMIT, 2 * first_plan_seconds)
+    if settings.time_limit is None:
+        return replace(brief, time_limit=wanted)
+    left = settings.time_limit - spent
+    return replace(brief, time_limit=min(wanted, left)) if left > first_plan_seconds / 2 else None
