@@ -16,6 +16,13 @@ from runplan.models.campaign import Campaign
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 SHARED = REPOSITORY.parent / "shared"
+LAYERS = {
+    "models": "runplan.models",
+    "solver": "runplan.solver",
+    "scenarios": "runplan.scenarios",
+    "app": "runplan",
+}
+"""Each source folder and its package, the lowest first."""
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs ../shared")
 
