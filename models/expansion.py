@@ -98,7 +98,8 @@ class Expansion(RunSpace):
 
     def parents(self, run: Run, trials: Trials | None = None) -> list[Run]:
         """What it reads, and the checkpoint that it goes on from. No `trials` means the most."""
-        if self.is_in_hand(run):
+        # A sweep that has a trial in hand has what its trials read, too.
+        if self.is_in_hand(run._replace(trial=1) if run.trial else run):
             return []
         parents = self.runs(self.campaign.experiments[run.experiment].after, run.changes, run.seed)
         if earlier := self.checkpoint_before(run):

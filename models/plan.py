@@ -43,6 +43,10 @@ class Job(Frozen):
     """The job is timed for this many runs on its GPU."""
     host: str | None = None
     """The job whose GPU and times it shares. It then holds no GPUs of its own."""
+    ledger_id: str | None = None
+    """The ledger's id for this attempt at the job."""
+    cause: Literal["time-limit", "void", "orphan", "repeat"] | None = None
+    """Why a fact is no finished result: it was stopped, was voided, lacks a parent, or ran twice."""
 
     @property
     def minutes(self) -> int:
