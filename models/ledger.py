@@ -6,6 +6,11 @@ from pydantic import AwareDatetime
 
 from runplan.models.values import Frozen
 
+# Epoch seconds, since sacct's usual times are in the caller's zone and do not say which.
+SACCT_COMMAND = (
+    "SLURM_TIME_FORMAT=%s sacct -P --duplicates -S now-30days "
+    "-o JobID,JobName,Partition,State,Submit,Start,End,Elapsed,Timelimit,AllocTRES"
+)
 WAITING_STATES = frozenset({"PENDING", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD"})
 RUNNING_STATES = frozenset(
     {"RUNNING", "SUSPENDED", "STOPPED", "CONFIGURING", "COMPLETING", "SIGNALING", "STAGE_OUT"}
@@ -81,23 +86,3 @@ class Ledger(Frozen):
         """None if any entry's use is unknown, since a part would pass for the whole."""
         hours = [entry.gpu_hours for entry in self.entries]
         return None if None in hours else sum(filter(None, hours))
-
-
-class Quota(Frozen):
-    """A limit on GPU time that the scheduler enforces."""
-
-    holder: str
-    """`account lab`, `user tomas` or `qos grant`."""
-    account: str | None = None
-    user: str | None = None
-    qos: str | None = None
-    partition: str | None = None
-    gpu_type: str | None = None
-    """It counts only this type of GPU."""
-    gpu_hours: float
-    used_gpu_hours: float | None = None
-    """By everyone who shares it, as the scheduler counts it. Only `sshare` tells."""
-
-    @property
-    def left_gpu_hours(self) -> float:
-        return max(0.0, self.gpu_hours - (self.used_gpu_hours or 0))

@@ -1,0 +1,122 @@
+"""The simple ledger: a table with the columns `id,state,start,end`, kept by hand or by a script."""
+
+import re
+from datetime import datetime, timedelta
+
+from runplan.models.clock import Clock, instant_of, is_date, parse_moment
+from runplan.models.errors import Finding, InputError, suggest
+from runplan.models.ledger import ENDED_STATES, WAITING_STATES, Entry, Ledger
+from runplan.models.limits import MAX_GPUS
+from runplan.models.values import parse_count
+from runplan.readers import slurm_values
+from runplan.readers.tables import Column, Row, Table, header_key
+
+COLUMNS = (
+    Column("id", fallbacks=("job id", "job", "job name", "name", "run"), required=True),
+    Column("state", ("status",), fallbacks=("result", "outcome"), required=True),
+    Column("start", ("started", "start time", "started at", "begin")),
+    Column("end", ("ended", "end time", "ended at", "finish", "finished")),
+    Column("pool", ("partition",)),
+    Column("gpus"),
+)
+_STATES = {
+    **dict.fromkeys(["done", "complete", "finished", "ok", "success", "succeeded"], "COMPLETED"),
+    **dict.fromkeys(["running", "started", "inprogress"], "RUNNING"),
+    **dict.fromkeys(["failed", "fail", "crashed", "error"], "FAILED"),
+    **dict.fromkeys(["planned", "queued", "waiting", "submitted", "todo"], "PENDING"),
+    **dict.fromkeys(["timeout", "timedout"], "TIMEOUT"),
+    **dict.fromkeys(["killed", "stopped"], "CANCELLED"),
+}
+_BLANKS = {"", "-", "–", "—", "?", "na", "nan", "nat", "null"}
+_MOST_ERRORS = 10
+
+
+def ledger_of_table(table: Table, clock: Clock) -> Ledger:
+    entries: list[Entry] = []
+    errors: list[Finding] = []
+    for row in table.rows:
+        if row["id"].startswith("#") or _is_total(row):
+            continue
+        try:
+            entries.append(_entry(row, clock))
+        except ValueError as error:
+            errors.append(row.finding(str(error)))
+    if errors:
+        raise InputError(*errors[:_MOST_ERRORS])
+    # Of two rows for one attempt, as a log that is appended to holds, the ended one is the later.
+    entries.sort(key=lambda entry: entry.state in ENDED_STATES)
+    attempts = {(entry.id, entry.start): entry for entry in entries}
+    started = {entry.id for entry in entries if entry.state != "PENDING"}
+    kept = [e for e in attempts.values() if e.state != "PENDING" or e.id not in started]
+    kept.sort(key=lambda entry: (entry.start is None, entry.start or clock.start))
+    return Ledger(entries=tuple(kept), file=table.file)
+
+
+def _is_total(row: Row) -> bool:
+    return header_key(row["id"]) in ("total", "totals", "sum") and not row["state"]
+
+
+def _entry(row: Row, clock: Clock) -> Entry:
+    if not row["id"]:
+        raise ValueError("the row has no `id`")
+    state = _state(row["state"])
+    start, end = _instant(row, "start", clock), _instant(row, "end", clock)
+    if state in WAITING_STATES or (state == "CANCELLED" and start is None):
+        return Entry(
+            id=row["id"], name=row["id"], state=state, elapsed=timedelta(0), gpus=0, line=row.line
+        )
+    if start is None or (end is None and state in ENDED_STATES):
+        missing = "start" if start is None else "end"
+        raise ValueError(f"`{row['id']}` is {row['state']} but has no `{missing}`")
+    if end is not None and end < start:
+        raise ValueError(f"`{row['id']}` ends ({row['end']}) before it starts ({row['start']})")
+    return Entry(
+        id=row["id"],
+        name=row["id"],
+        state=state,
+        start=start,
+        end=end,
+        elapsed=end - start if end and state in ENDED_STATES else None,
+        gpus=_gpus(row),
+        partition=row["pool"] or None,
+        line=row.line,
+    )
+
+
+def _state(text: str) -> str:
+    if known := _STATES.get(header_key(text)):
+        return known
+    try:
+        return slurm_values.parse_state(text)
+    except ValueError:
+        hint = suggest(text, ["done", "running", "failed"])
+        raise ValueError(f"`{text[:40]}` is not a state; {hint}") from None
+
+
+def _gpus(row: Row) -> int | None:
+    if row["gpus"].lower() in _BLANKS:
+        return None
+    try:
+        count = parse_count(row.plain("gpus"))
+    except ValueError as error:
+        raise ValueError(f"gpus: {error}") from None
+    if not 0 <= count <= MAX_GPUS:
+        raise ValueError(f"gpus: `{row['gpus'][:40]}` is not a number of GPUs")
+    return count
+
+
+def _instant(row: Row, column: str, clock: Clock) -> datetime | None:
+    text = row[column]
+    if text.lower() in _BLANKS or slurm_values.is_missing(text):
+        return None
+    try:
+        if re.fullmatch(r"\d{10}", text):
+            return slurm_values.parse_instant(text, clock.zone)
+        if re.fullmatch(r"[\d.,]+\s*[a-zA-Z]+", text):
+            text = row.plain(column)
+        moment = parse_moment(text)
+        if is_date(moment):
+            return instant_of(moment, clock.zone)
+        return clock.start + timedelta(minutes=clock.minute(moment))
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{column}: {error}") from None
