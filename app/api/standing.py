@@ -1,0 +1,84 @@
+"""Loads where a campaign stands, for every command that takes `--ledger` and `--now`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from runplan.api.given import given_campaign, given_plan
+from runplan.models.campaign import Campaign
+from runplan.models.clock import Clock, parse_moment
+from runplan.models.errors import Finding, InputError
+from runplan.models.ledger import Ledger
+from runplan.models.plan import Plan
+from runplan.readers.ledger import read_ledger
+from runplan.readers.text import FilePath
+from runplan.scenarios.tracking.facts import News, Standing, take_stock
+from runplan.scenarios.tracking.voiding import Void
+
+When = str | datetime
+"""A moment as a campaign file writes it, such as `3d` or `2027-01-11 09:00`, or a datetime."""
+
+
+def load_standing(
+    plan: Plan | FilePath,
+    campaign: Campaign | FilePath | None = None,
+    *,
+    overrides: Sequence[str] = (),
+    ledger: Ledger | FilePath | None = None,
+    now: When | None = None,
+    charge_strangers: bool = False,
+) -> Standing:
+    """With no `campaign`, the plan's own. With no `ledger` and no `now`, the plan's facts."""
+    plan, warnings = given_plan(plan), tuple[str, ...]()
+    today = plan.campaign
+    if campaign is not None or overrides:
+        loaded = given_campaign(campaign or today, overrides, plan.start)
+        today, warnings = loaded.campaign, tuple(map(str, loaded.warnings))
+    news = load_news(today.clock(plan.start), ledger, now, charge_strangers=charge_strangers)
+    standing = take_stock(plan, today, news)
+    return replace(standing, warnings=warnings + standing.warnings)
+
+
+def load_news(
+    clock: Clock,
+    ledger: Ledger | FilePath | None,
+    now: When | None,
+    *,
+    charge_strangers: bool = False,
+    void: Sequence[str] = (),
+    void_since: When | None = None,
+    void_until: When | None = None,
+) -> News:
+    if ledger is not None and not isinstance(ledger, Ledger):
+        ledger = read_ledger(str(ledger), clock.zone, clock.start)
+    return News(
+        ledger=ledger,
+        now=None if now is None else _minute("--now", now, clock),
+        void=_void([void] if isinstance(void, str) else void, void_since, void_until, clock),
+        charge_strangers=charge_strangers,
+    )
+
+
+def _minute(flag: str, moment: When, clock: Clock, *, end_of_day: bool = False) -> int:
+    if isinstance(moment, datetime):
+        return clock.minute_of(moment if moment.tzinfo else moment.replace(tzinfo=clock.zone))
+    if moment.strip().lower() == "now":
+        return clock.minute_of(datetime.now(UTC))
+    try:
+        minute = clock.minute(parse_moment(moment), end_of_day=end_of_day)
+        clock.at(minute)
+    except (ValueError, OverflowError) as error:
+        raise InputError(Finding(str(error), file=flag)) from None
+    return minute
+
+
+def _void(patterns: Sequence[str], since: When | None, until: When | None, clock: Clock) -> Void:
+    if not patterns and (since or until):
+        fix = "add --void with an experiment, or with '*' for every job in that time"
+        raise InputError(Finding("--void-since and --void-until only narrow --void", fix=fix))
+    return Void(
+        tuple(patterns),
+        -math.inf if since is None else _minute("--void-since", since, clock),
+        math.inf if until is None else _minute("--void-until", until, clock, end_of_day=True),
+    )

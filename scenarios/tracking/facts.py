@@ -1,0 +1,157 @@
+"""Where a campaign stands: a plan, today's campaign and a ledger, as the solver's `Situation`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from runplan.models.campaign import Campaign
+from runplan.models.errors import Finding, InputError
+from runplan.models.expansion import Expansion
+from runplan.models.ids import run_name
+from runplan.models.ledger import Entry, Ledger
+from runplan.models.plan import Job, Plan
+from runplan.models.runs import Run
+from runplan.scenarios.tracking.history import History, reinstated
+from runplan.scenarios.tracking.matching import Matched, match_ledger
+from runplan.scenarios.tracking.merging import merge_facts
+from runplan.scenarios.tracking.parameters import with_todays_parameters
+from runplan.scenarios.tracking.timing import expect_ends, learn_time_scale
+from runplan.scenarios.tracking.voiding import Void, apply_void, write_off_orphans
+from runplan.solver.request import Situation
+
+_SUSPICIOUSLY_FAST = 0.1
+
+
+@dataclass(frozen=True)
+class News:
+    """What has happened since a plan was made. The default is nothing."""
+
+    ledger: Ledger | None = None
+    now: int | None = None
+    """None is the present if there is a ledger, and else the moment of the plan."""
+    void: Void = field(default_factory=Void)
+    charge_strangers: bool = False
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A campaign with its facts. Solve it as `solve(campaign, settings, situation)`."""
+
+    plan: Plan
+    """The plan as it was given."""
+    campaign: Campaign
+    news: News
+    """With its `now` settled."""
+    situation: Situation
+    queued: Mapping[str, Entry]
+    """The plan's jobs that wait in the scheduler's queue, by id."""
+    strangers: tuple[Entry, ...]
+    """The ledger's jobs that are not the campaign's."""
+    still_running: tuple[Job, ...]
+    """Running jobs whose result will not count."""
+    warnings: tuple[str, ...]
+
+    @property
+    def now(self) -> int:
+        return self.situation.now or 0
+
+    def under(self, campaign: Campaign) -> "Standing":
+        """The same facts for a changed campaign. Needed if more than its limits have changed."""
+        return take_stock(self.plan, campaign, self.news)
+
+
+def take_stock(plan: Plan, campaign: Campaign | None = None, news: News | None = None) -> Standing:
+    """Joins the plan's facts with the ledger's, for today's campaign or else the plan's own."""
+    campaign, news = campaign or plan.campaign, news or News()
+    now, expansion = _settled_now(plan, news), Expansion(campaign)
+    previous = with_todays_parameters(plan, expansion)
+    ledger, charge = news.ledger or Ledger(entries=()), news.charge_strangers
+    matched = match_ledger(ledger, previous, expansion, now or 0, charge_strangers=charge)
+    facts, unheard = merge_facts(previous.facts, matched.attempts, plan.now_minute or 0)
+
+    # A fuller ledger may hold an orphan's parent, and a void may make a repeat the result.
+    history = History(expansion, (reinstated(job, "orphan", "repeat") for job in facts), now or 0)
+    apply_void(history, news.void)
+    history.chain_segments()
+    orphans = write_off_orphans(history, plan.sweeps)
+    time_scale = learn_time_scale(history, plan, unheard)
+    expect_ends(history, time_scale, matched.stated_ends)
+
+    overdue = [job.id for job in facts if job.id in unheard and job.end_minute < history.now]
+    warnings = (
+        *ledger.warnings,
+        *_ledger_warnings(matched, overdue),
+        *_result_warnings(history, previous, orphans, time_scale),
+    )
+    return Standing(
+        plan,
+        campaign,
+        News(news.ledger, now, news.void, charge),
+        Situation(plan.start, now, history.facts, time_scale, previous),
+        matched.queued,
+        tuple(matched.strangers),
+        tuple(history.still_running),
+        warnings,
+    )
+
+
+def present_minute(plan: Plan, ledger: Ledger | None = None) -> int:
+    """The clock's minute, or a later one if the plan or the ledger has already seen it."""
+    moments = [datetime.now(UTC)]
+    for entry in ledger.entries if ledger else ():
+        if not entry.is_waiting:
+            moments += filter(None, [entry.start, None if entry.is_running else entry.end])
+    return max(plan.now_minute or 0, plan.clock.minute_of(max(moments)))
+
+
+def _settled_now(plan: Plan, news: News) -> int | None:
+    if news.now is None:
+        return present_minute(plan, news.ledger) if news.ledger else plan.now_minute
+    known = [job.start_minute if job.state == "running" else job.end_minute for job in plan.facts]
+    if known and news.now < max(known):
+        latest = f"{plan.clock.at(max(known)):%Y-%m-%d %H:%M}"
+        message = f"--now is before {latest}, and the plan holds facts up to then"
+        raise InputError(Finding(message, fix="give a later moment, or an earlier --plan"))
+    return max(0, news.now)
+
+
+def _ledger_warnings(matched: Matched, overdue: list[str]) -> Iterator[str]:
+    if early := [job.id for job in matched.attempts if job.start_minute < -1]:
+        yield (
+            f"{_some(early)} began before the plan's start. If the ledger's times are local, "
+            "set the campaign's `timezone`"
+        )
+    if matched.too_old:
+        names = [entry.name for entry in matched.too_old]
+        yield f"{_some(names)} ran over a day before the plan's start, so not for this campaign"
+    if matched.after_now:
+        names = [entry.name for entry in matched.after_now]
+        yield f"the ledger goes on after --now for {_some(names)}; it is read as it stood then"
+    if overdue:
+        yield f"{_some(overdue)} should have ended, but no ledger says so: taken as still running"
+
+
+def _result_warnings(
+    history: History, previous: Plan, orphans: Mapping[Run, Run], time_scale: Mapping[str, float]
+) -> Iterator[str]:
+    if orphans:
+        names = {history.expansion.run_of(job): job.id for job in reversed(previous.jobs)}
+        parent = next(iter(orphans.values()))
+        lacking = names.get(parent) or run_name(
+            parent.experiment, history.expansion.config(parent), parent.seed, parent.trial
+        )
+        yield (
+            f"{_some([history.runs[run][0].id for run in orphans])} began without a result to "
+            f"read, such as {lacking}, and will not count. If that did finish, give a ledger "
+            "that goes back further"
+        )
+    for name, scale in time_scale.items():
+        if scale < _SUSPICIOUSLY_FAST <= previous.time_scale.get(name, 1):
+            yield (
+                f"`{name}` runs took {scale:.1%} of their stated time. If they did no work, "
+                f"re-plan with --void {name}"
+            )
+
+
+def _some(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"

@@ -1,0 +1,152 @@
+"""A ledger's rows as attempts at a plan's jobs."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from runplan.models.campaign import Campaign
+from runplan.models.clock import Clock
+from runplan.models.errors import Finding, InputError
+from runplan.models.expansion import Expansion
+from runplan.models.ledger import SACCT_COMMAND, Entry, Ledger
+from runplan.models.plan import Job, JobState, Plan
+from runplan.scenarios.tracking.names import JobNames, bare_job
+
+STRANGER = "(stranger)"
+"""The `experiment` of a charged job that is not the campaign's."""
+_EARLIEST_MINUTE = -24 * 60
+"""An older job with one of our names is another campaign's. No time zone explains more."""
+
+
+@dataclass
+class Matched:
+    attempts: list[Job] = field(default_factory=list)
+    """A running one ends when the plan or the ledger expects it to."""
+    stated_ends: set[str] = field(default_factory=set)
+    """Running jobs whose row says when they will end."""
+    queued: dict[str, Entry] = field(default_factory=dict)
+    strangers: list[Entry] = field(default_factory=list)
+    too_old: list[Entry] = field(default_factory=list)
+    """The strangers that have one of our names."""
+    after_now: list[Entry] = field(default_factory=list)
+    """Rows that began or ended after `now`. They are read as they stood then."""
+
+
+def match_ledger(
+    ledger: Ledger, plan: Plan, expansion: Expansion, now: int, *, charge_strangers: bool = False
+) -> Matched:
+    names, matched = JobNames(plan, expansion), Matched()
+    _refuse_cut_names(ledger, plan)
+    for entry in ledger.entries:
+        jobs = names.jobs_of(entry)
+        if jobs and entry.start and plan.clock.minute_of(entry.start) < _EARLIEST_MINUTE:
+            matched.too_old.append(entry)
+            jobs = []
+        if not jobs:
+            matched.strangers.append(entry)
+            jobs = _charged(entry, ledger, expansion.campaign) if charge_strangers else []
+        elif entry.is_waiting:
+            matched.queued |= {job.id: entry for job in jobs}
+        if jobs and _has_begun(entry):
+            _record(matched, entry, jobs, _minutes(entry, jobs[0], plan.clock, ledger), now, plan)
+    return matched
+
+
+def _refuse_cut_names(ledger: Ledger, plan: Plan) -> None:
+    """A cut name is a stranger's only if no job of the plan begins with it."""
+    cut = {entry.name.removesuffix("+"): entry for entry in ledger.entries if entry.name_is_cut}
+    for beginning, entry in cut.items():
+        if any(job.id.startswith(beginning) for job in plan.jobs):
+            message = f"the job name `{entry.name}` is cut short, so it cannot be matched"
+            raise InputError(_unusable(message, entry, ledger))
+
+
+def _unusable(message: str, entry: Entry, ledger: Ledger) -> Finding:
+    is_table = entry.id == entry.name
+    fix = "fill in its `start` and `end`" if is_table else f"use `{SACCT_COMMAND}`"
+    return Finding(message, fix=fix, file=ledger.file, line=entry.line)
+
+
+def _has_begun(entry: Entry) -> bool:
+    if entry.is_waiting:
+        return False
+    took_no_time = entry.elapsed == timedelta(0)
+    if entry.state == "CANCELLED" and took_no_time:
+        return False
+    return entry.start is not None or not took_no_time
+
+
+def _minutes(entry: Entry, job: Job, clock: Clock, ledger: Ledger) -> tuple[int, int | None]:
+    """Its start and, where the ledger gives one, its end."""
+    start, end = entry.start, entry.end
+    if start is None and end is not None and entry.elapsed is not None:
+        start = end - entry.elapsed
+    if start is not None and end is None and entry.elapsed is not None and not entry.is_running:
+        end = start + entry.elapsed
+    if start is None or (end is None and not entry.is_running):
+        missing = "start" if start is None else "end"
+        raise InputError(_unusable(f"`{job.id}` has no {missing} time", entry, ledger))
+    return clock.minute_of(start), None if end is None else clock.minute_of(end)
+
+
+def _record(
+    matched: Matched, entry: Entry, jobs: list[Job], span: tuple[int, int | None], now: int,
+    plan: Plan,
+) -> None:  # fmt: skip
+    start, end = span
+    ends_later = end is not None and end > now
+    if start > now or (ends_later and not entry.is_running):
+        matched.after_now.append(entry)
+    if start > now:
+        return
+    for job in jobs:
+        update = {
+            "start_minute": start,
+            "end_minute": start + job.minutes if end is None else end,
+            "ledger_id": None if entry.id == entry.name else entry.id,
+            "cause": None,
+        }
+        if entry.is_running or ends_later:
+            update["state"] = "running"
+            if ends_later and (entry.is_running or entry.state == "COMPLETED"):
+                matched.stated_ends.add(job.id)
+            elif end is not None:
+                update["end_minute"] = start + job.minutes
+            matched.attempts.append(job.model_copy(update=update))
+        else:
+            matched.attempts.append(_ended(job.model_copy(update=update), entry, plan.campaign))
+
+
+def _ended(job: Job, entry: Entry, campaign: Campaign) -> Job:
+    spec = campaign.experiments.get(job.experiment)
+    passed = "COMPLETED" in (entry.state, entry.steps.get(job.id)) or job.experiment == STRANGER
+    if passed or entry.state != "TIMEOUT" or spec is None:
+        return job.model_copy(update={"state": "done" if passed else "failed"})
+    state: JobState = "failed"
+    if job.smoke and (spec.smoke is False or spec.smoke.command is None):
+        return job.model_copy(update={"state": "done"})  # It only had to last that long.
+    if spec.resumable and not job.smoke:
+        state, job = "done", job.model_copy(update={"segments": max(job.segments, job.segment + 1)})
+    return job.model_copy(update={"state": state, "cause": "time-limit"})
+
+
+def _charged(entry: Entry, ledger: Ledger, campaign: Campaign) -> list[Job]:
+    """The stranger as a job in the pool of its partition, or else in the first pool."""
+    if entry.gpus is None and _has_begun(entry):
+        message = f"`{entry.name}` cannot be charged, as the ledger does not give its GPUs"
+        raise InputError(Finding(message, file=ledger.file, line=entry.line))
+    if not entry.gpus or not campaign.pools:
+        return []
+
+    def likeness(name: str) -> tuple[bool, bool, bool]:
+        pool = campaign.pools[name]
+        same_type = pool.gres is not None and pool.gres == entry.gpu_type
+        return entry.partition in (pool.partition or name,), same_type, pool.partition is None
+
+    began = entry.start or entry.end
+    stamp = int(began.timestamp()) if began else 0
+    name = re.sub(r"[^\w-]", "_", f"{entry.id}-{stamp}", flags=re.ASCII)[-150:]
+    expected = entry.time_limit or entry.elapsed or timedelta(0)
+    pool, minutes = max(campaign.pools, key=likeness), int(expected.total_seconds() // 60)
+    job = bare_job(f"stranger.{name}", STRANGER, pool, entry.gpus, minutes)
+    return [job.model_copy(update={"config": {"name": entry.name, "job": name}, "mode": 0})]

@@ -1,0 +1,164 @@
+"""Which job a ledger's name means."""
+
+import re
+from collections import defaultdict
+from functools import cached_property
+
+from runplan.models.expansion import Expansion
+from runplan.models.ids import run_name, segment_id, smoke_id
+from runplan.models.ledger import Entry
+from runplan.models.plan import Job, Plan
+from runplan.models.runs import Run
+from runplan.models.ways import Way, smoke_pools, smoke_size, ways_of
+from runplan.scenarios.tracking.history import name_of_run, resume_point
+
+_SEGMENT = re.compile(r"(?P<run>.+?)(?:\.part(?P<segment>[1-9]\d{0,3}))?", re.DOTALL)
+
+
+class JobNames:
+    """The plan's jobs by id, and behind them every other job that the campaign could have.
+
+    A job that an earlier plan had, and that nobody cancelled, is still evidence.
+    """
+
+    def __init__(self, plan: Plan, expansion: Expansion) -> None:
+        self._expansion, self._scale = expansion, plan.time_scale
+        # A retry that is planned says more about a new attempt than the failure before it.
+        self._by_id = {job.id: job for job in sorted(plan.jobs, key=lambda job: not job.is_fact)}
+        self._by_run = {name_of_run(job): job for job in self._by_id.values() if not job.smoke}
+        self._guests = defaultdict(list)
+        for job in self._by_id.values():
+            if job.host is not None:
+                self._guests[job.host, job.start_minute].append(job)
+
+    def jobs_of(self, entry: Entry) -> list[Job]:
+        """The job in the place where it ran, then any that share its GPU. None for a stranger."""
+        job = self._by_id.get(entry.name) or self._unplanned(entry.name)
+        if job is None:
+            return []
+        guests = self._guests.get((job.id, job.start_minute), [])
+        if entry.steps.keys() & self._by_id.keys():
+            others = [name for name in entry.steps if name in self._by_id and name != job.id]
+            guests = list(
+                {j.id: j for j in [*guests, *map(self._by_id.__getitem__, others)]}.values()
+            )
+        host = self._as_it_ran(job, entry)
+        shared = {"host": host.id, "gpus": 0, "pool": host.pool}
+        return [host, *(guest.model_copy(update=shared) for guest in guests)]
+
+    def _as_it_ran(self, job: Job, entry: Entry) -> Job:
+        """The ledger's partition and GPUs win. A site that does not account for GPUs reports 0."""
+        if job.host is not None and entry.gpus:
+            job = job.model_copy(update={"host": None, "sharing": None})
+        gpus = entry.gpus or job.gpus
+        if job.pool is None or (gpus == job.gpus and self._may_be(job.pool, entry)):
+            return job
+        run = self._expansion.run_of(job)
+        ways = ways_of(self._expansion, run) if run else []
+        places = [(way.mode, way.pool, way.gpus) for way in ways if way.pool]
+        mode, pool, _ = max(
+            [(job.mode, job.pool, job.gpus), *places],
+            key=lambda p: (self._may_be(p[1], entry), p[2] == gpus, p[1] == job.pool),
+        )
+        return job.model_copy(update={"mode": mode, "pool": pool, "gpus": gpus})
+
+    def _may_be(self, name: str | None, entry: Entry) -> bool:
+        pools = self._expansion.campaign.pools
+        if entry.id == entry.name and entry.partition in pools:
+            return name == entry.partition  # A simple table names the pool itself.
+        pool = pools.get(name or "")
+        pairs = [(pool.partition, entry.partition), (pool.gres, entry.gpu_type)] if pool else []
+        return all(ours == theirs or None in (ours, theirs) for ours, theirs in pairs)
+
+    def _unplanned(self, name: str) -> Job | None:
+        if experiment := self._smoke_tests.get(name):
+            return self._smoke_test(name, experiment)
+        parts = _SEGMENT.fullmatch(name)
+        if parts is None:
+            return None
+        segment = int(parts["segment"] or 1)
+        if sibling := self._by_run.get(parts["run"]):
+            update = {"id": name, "segment": segment, "segments": max(segment, sibling.segments)}
+            return sibling.model_copy(update=update)
+        # Listing every run is slow, so only a name that begins like one of ours is looked up.
+        if smoke_id(name.partition(".")[0]) in self._smoke_tests or "+" in name:
+            run = self._runs.get(parts["run"])
+            ways = ways_of(self._expansion, run, self._scale.get(run.experiment, 1)) if run else []
+            if run and ways:
+                return self._job(run, parts["run"], segment, ways[0])
+        return None
+
+    def _job(self, run: Run, name: str, segment: int, way: Way) -> Job:
+        campaign = self._expansion.campaign
+        resumable = campaign.experiments[run.experiment].resumable
+        pool = campaign.pools.get(way.pool or "")
+        longest = pool.max_time.total_seconds() / 60 if pool and pool.max_time else way.minutes
+        is_last = not resumable or segment * longest >= way.minutes
+        return Job(
+            id=segment_id(name, segment),
+            experiment=run.experiment,
+            config=self._expansion.config(run),
+            seed=run.seed,
+            trial=run.trial,
+            shard=run.shard,
+            smoke=False,
+            segment=segment,
+            segments=segment + (not is_last),
+            mode=way.mode,
+            pool=way.pool,
+            gpus=way.gpus,
+            start_minute=0,
+            end_minute=way.minutes if is_last else int(longest),
+            after=(),
+            resumes_at=resume_point(self._expansion, run),
+        )
+
+    def _smoke_test(self, name: str, experiment: str) -> Job:
+        gpus, minutes = smoke_size(self._expansion, experiment) or (1, 0)
+        pool = min(smoke_pools(self._expansion, experiment), default=None) if gpus else None
+        return bare_job(name, experiment, pool, gpus, minutes).model_copy(update={"smoke": True})
+
+    @cached_property
+    def _smoke_tests(self) -> dict[str, str]:
+        return {smoke_id(name): name for name in self._expansion.campaign.experiments}
+
+    @cached_property
+    def _runs(self) -> dict[str, Run]:
+        expansion = self._expansion
+        waiting = [
+            run
+            for comparison in expansion.comparisons.values()
+            for alternative in [None, *comparison.alternatives]
+            for cell in expansion.cells(comparison, alternative)
+            for run in cell.runs
+        ]
+        runs = set()
+        while waiting:
+            if (run := waiting.pop()) not in runs:
+                runs.add(run)
+                waiting += expansion.parents(run)
+        runs -= {expansion.run_of(job) for job in self._by_run.values()}
+        return {
+            run_name(run.experiment, expansion.config(run), run.seed, run.trial, run.shard): run
+            for run in runs
+        }
+
+
+def bare_job(name: str, experiment: str, pool: str | None, gpus: int, minutes: int) -> Job:
+    """A job that belongs to no run."""
+    return Job(
+        id=name,
+        experiment=experiment,
+        config={},
+        seed=None,
+        trial=None,
+        smoke=False,
+        segment=1,
+        segments=1,
+        mode=None,
+        pool=pool,
+        gpus=gpus,
+        start_minute=0,
+        end_minute=minutes,
+        after=(),
+    )

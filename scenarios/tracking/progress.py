@@ -1,0 +1,115 @@
+"""A plan held against its facts: what is finished, what is late and what comes next."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from runplan.models.claims import Priority
+from runplan.models.plan import ClaimResult, Job, Plan
+from runplan.scenarios.tracking.facts import Standing
+from runplan.scenarios.tracking.remaining import Remaining
+from runplan.scenarios.tracking.spending import Spending, gpu_hours, money, pool_hours
+
+GRACE_MINUTES = 60
+"""A job is not late, nor early, by less than this."""
+
+
+@dataclass(frozen=True)
+class ClaimProgress:
+    name: str
+    priority: Priority
+    runs: int
+    runs_done: int
+    last_safe_start: int | None = None
+    """For a required claim with jobs to begin: the last minute at which the first of them can."""
+    too_late: bool = False
+    """A required claim that cannot end in time on its planned pools."""
+
+    @property
+    def complete(self) -> bool:
+        return self.runs_done == self.runs
+
+
+@dataclass(frozen=True)
+class LateJob:
+    job: Job
+    """Planned if it has not begun, and else running."""
+    minutes: int
+    """How far its start, or a running job's expected end, is behind the plan."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    plan: Plan
+    now_minute: int
+    gpu_hours: Spending
+    pools: dict[str, Spending]
+    """Billed GPU-hours."""
+    money: Spending
+    time_scale: dict[str, float]
+    claims: tuple[ClaimProgress, ...]
+    """Those that the plan covers."""
+    done: tuple[Job, ...]
+    running: tuple[Job, ...]
+    queued: tuple[Job, ...]
+    failed: tuple[Job, ...]
+    """Jobs that have failed or run out of time since the plan, and are still to be made good."""
+    late: tuple[LateJob, ...]
+    submit_now: tuple[Job, ...]
+    """Due, not in the queue, and with all that they wait for done."""
+    later: tuple[Job, ...]
+
+
+def progress_of(standing: Standing) -> Progress:
+    """For a standing of the plan's own campaign."""
+    plan, facts, remaining = standing.plan, standing.situation.facts, Remaining(standing)
+    waiting = list(remaining.jobs.values())
+    unsent = [job for job in waiting if job.id not in standing.queued]
+    ready = {job.id for job in unsent if _is_ready(job, remaining, standing.now)}
+    return Progress(
+        plan=plan,
+        now_minute=standing.now,
+        gpu_hours=gpu_hours(standing),
+        pools={name: pool_hours(standing, name) for name in plan.campaign.pools},
+        money=money(standing),
+        time_scale=dict(standing.situation.time_scale),
+        claims=tuple(_claim(claim, remaining) for claim in plan.claims if claim.covered),
+        done=tuple(job for job in facts if job.state == "done"),
+        running=tuple(remaining.running.values()),
+        queued=tuple(job for job in waiting if job.id in standing.queued),
+        failed=tuple(remaining.failed.values()),
+        late=tuple(sorted(_late(standing, remaining), key=lambda late: -late.minutes)),
+        submit_now=tuple(job for job in unsent if job.id in ready),
+        later=tuple(job for job in unsent if job.id not in ready),
+    )
+
+
+def _is_ready(job: Job, remaining: Remaining, now: int) -> bool:
+    """A guest on a shared GPU goes with its host, and a run that was cut short needs a re-plan."""
+    if job.host is not None or job.id in remaining.cut_short:
+        return False
+    if any(name in remaining.jobs or name in remaining.running for name in job.after):
+        return False
+    # Once a job is in the queue nothing holds it back, so it must be ready by then.
+    due = job.start_minute - remaining.queue_wait(job) <= now + GRACE_MINUTES
+    return due and remaining.ready_at(job) <= now
+
+
+def _late(standing: Standing, remaining: Remaining) -> Iterator[LateJob]:
+    for job in standing.plan.jobs:
+        if job.state in ("done", "failed") or job.id in remaining.failed:
+            continue
+        if running := remaining.running.get(job.id):
+            late = LateJob(running, running.end_minute - job.end_minute)
+        else:
+            late = LateJob(job, standing.now - job.start_minute if job.id in remaining.jobs else 0)
+        if late.minutes >= GRACE_MINUTES:
+            yield late
+
+
+def _claim(claim: ClaimResult, remaining: Remaining) -> ClaimProgress:
+    runs = remaining.evidence[claim.name]
+    done = sum(map(remaining.history.is_done, runs))
+    if claim.priority != "required" or done == len(runs):
+        return ClaimProgress(claim.name, claim.priority, len(runs), done)
+    start, too_late = remaining.last_safe_start(claim.name)
+    return ClaimProgress(claim.name, claim.priority, len(runs), done, start, too_late)

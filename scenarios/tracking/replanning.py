@@ -1,0 +1,129 @@
+"""Plans again from where a campaign stands, changing as little as it can."""
+
+import math
+from dataclasses import dataclass, replace
+
+from runplan.models.campaign import Campaign
+from runplan.models.errors import Finding
+from runplan.models.ledger import Entry
+from runplan.models.plan import Job, Plan
+from runplan.scenarios.pins import unmet_pins
+from runplan.scenarios.tracking.difference import Difference, difference
+from runplan.scenarios.tracking.facts import Standing
+from runplan.solver.request import Goal, Settings
+from runplan.solver.solve import solve
+from runplan.solver.verifier.verify import verify
+
+MIN_GAIN = 0.01
+"""Another selection must score this share more to replace one that still fits."""
+
+
+@dataclass(frozen=True)
+class Replanned:
+    plan: Plan
+    difference: Difference
+    queued: dict[str, str]
+    """The old plan's jobs that wait in the scheduler's queue, each to its ledger id."""
+    strangers: tuple[Entry, ...]
+    """The ledger's jobs that are not the campaign's."""
+    unmet_pins: tuple[Finding, ...]
+    """Pinned claims that no longer fit, with the keys involved."""
+    warnings: tuple[str, ...]
+
+
+def replan_from(
+    standing: Standing,
+    settings: Settings | None = None,
+    *,
+    min_gain: float = MIN_GAIN,
+    fresh: bool = False,
+) -> Replanned:
+    """`fresh` keeps the facts, but not the old plan's choices."""
+    plan, unmet = None if fresh else _carried_on(standing), list[Finding]()
+    if plan is None or not _nothing_new(standing):
+        situation, goal = standing.situation, Goal(keep_unless_gain=min_gain)
+        if fresh:
+            situation, goal = replace(situation, previous=None), Goal()
+        solved = solve(standing.campaign, settings, situation, goal)
+        plan = plan and _unless_beaten(plan, solved.plan, min_gain)
+        plan, unmet = (plan, []) if plan else (solved.plan, unmet_pins(solved))
+    return Replanned(
+        plan,
+        difference(standing.plan, plan, standing.still_running),
+        {name: entry.id for name, entry in standing.queued.items()},
+        standing.strangers,
+        tuple(unmet),
+        standing.warnings + plan.warnings,
+    )
+
+
+def _carried_on(standing: Standing) -> Plan | None:
+    """The old plan with the facts put in, if what is left of it still holds."""
+    situation = standing.situation
+    old = situation.previous or standing.plan
+    begun = {job.id for job in situation.facts if job.state != "failed"}
+    jobs = (*situation.facts, *(j for j in old.jobs if not j.is_fact and j.id not in begun))
+    plan = old.model_copy(
+        update={
+            "campaign": standing.campaign,
+            "now_minute": situation.now,
+            "time_scale": dict(situation.time_scale),
+            "jobs": jobs,
+            "gpu_hours": math.fsum(job.gpu_hours for job in jobs),
+            "finish_minute": max((job.end_minute for job in jobs), default=0),
+            "warnings": (),
+        }
+    )
+    return None if verify(plan) else plan
+
+
+def _nothing_new(standing: Standing) -> bool:
+    """The campaign is the same and all has gone as planned, so the old bounds hold too."""
+    expected = {_footprint(job) for job in standing.plan.jobs}
+    return (
+        not standing.plan.stopped
+        and _same_problem(standing.plan.campaign, standing.campaign)
+        and standing.plan.time_scale == standing.situation.time_scale
+        and all(_footprint(job) in expected for job in standing.situation.facts)
+    )
+
+
+def _same_problem(one: Campaign, other: Campaign) -> bool:
+    first, second = (c.model_dump(mode="json", exclude={"name"}) for c in (one, other))
+    return first == second
+
+
+def _footprint(job: Job) -> tuple[object, ...]:
+    return job.id, job.state == "failed", job.pool, job.gpus, job.start_minute, job.end_minute
+
+
+def _unless_beaten(old: Plan, new: Plan, min_gain: float) -> Plan | None:
+    """The old schedule with the new bounds, unless the new plan is better by a re-plan's ranks."""
+    change = difference(old, new)
+    if new.required_weight > old.required_weight or _gains(old, new, min_gain):
+        return None
+    if new.required_weight < old.required_weight:
+        return None  # The new bound says nothing of a plan that covers more.
+    if not change.claims and new.money < old.money - 0.005:
+        return None
+    sooner = (new.required_finish_minute, new.finish_minute) < (
+        old.required_finish_minute,
+        old.finish_minute,
+    )
+    if sooner and not change.changed_share:
+        return None
+    proved = new.status == "optimal" and old.score >= new.score - 1e-9
+    proofs = {key: getattr(new, key) for key in ("bound", "required_bound", "stopped", "warnings")}
+    reasons = {claim.name: claim for claim in new.claims if not claim.covered}
+    claims = tuple(c if c.covered else reasons.get(c.name, c) for c in old.claims)
+    status = "optimal" if proved else "feasible"
+    return old.model_copy(update={**proofs, "claims": claims, "status": status})
+
+
+def _gains(old: Plan, new: Plan, min_gain: float) -> bool:
+    def core(plan: Plan) -> float:
+        return sum(claim.value for claim in plan.claims if claim.priority != "optional")
+
+    factor = 1 + min_gain + 1e-9
+    strict = new.campaign.tiers == "strict"
+    return new.score > old.score * factor or (strict and core(new) > core(old) * factor)

@@ -1,0 +1,66 @@
+"""What has been spent, beside what the plan meant to spend."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from runplan.models.billing import billed_gpu_hours
+from runplan.models.campaign import Campaign
+from runplan.models.expansion import Expansion
+from runplan.models.plan import Job
+from runplan.scenarios.tracking.facts import Standing
+
+
+@dataclass(frozen=True)
+class Spending:
+    spent: float
+    """Failures included, and running jobs up to now."""
+    planned_by_now: float
+    planned: float
+    limit: float | None
+
+
+def gpu_hours(standing: Standing) -> Spending:
+    limit = standing.campaign.budget.gpu_hours
+    return _spending(standing, lambda job, minutes: job.gpus * minutes / 60, limit)
+
+
+def pool_hours(standing: Standing, name: str) -> Spending:
+    """Billed GPU-hours, which the pool's quota applies to."""
+
+    def cost(job: Job, minutes: int) -> float:
+        return _billed(standing.campaign, job, minutes) if job.pool == name else 0
+
+    return _spending(standing, cost, standing.campaign.pools[name].gpu_hours)
+
+
+def money(standing: Standing) -> Spending:
+    campaign, expansion = standing.campaign, Expansion(standing.campaign)
+
+    def cost(job: Job, minutes: int) -> float:
+        pool = campaign.pools.get(job.pool or "")
+        rent = pool.price * _billed(campaign, job, minutes) if pool else 0
+        if job.segment > 1 or job.state == "failed" or not (run := expansion.run_of(job)):
+            return rent
+        spec = expansion.settings(run.experiment, run.changes)
+        return rent + spec.money / spec.shards
+
+    return _spending(standing, cost, campaign.budget.money)
+
+
+def _billed(campaign: Campaign, job: Job, minutes: int) -> float:
+    pool = campaign.pools.get(job.pool or "")
+    return billed_gpu_hours(pool, job.gpus, minutes) if pool else 0
+
+
+def _spending(
+    standing: Standing, cost: Callable[[Job, int], float], limit: float | None
+) -> Spending:
+    now, planned = standing.now, standing.plan.jobs
+
+    def until_now(jobs: tuple[Job, ...]) -> float:
+        begun = (job for job in jobs if job.is_fact or job.start_minute < now)
+        return math.fsum(cost(job, min(job.end_minute, now) - job.start_minute) for job in begun)
+
+    total = math.fsum(cost(job, job.minutes) for job in planned)
+    return Spending(until_now(standing.situation.facts), until_now(planned), total, limit)

@@ -1,0 +1,151 @@
+"""What the runs that have begun say about the times of the others."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from runplan.models.plan import Job, Plan
+from runplan.models.runs import Run
+from runplan.models.values import round_up, whole_minutes
+from runplan.models.ways import ways_of
+from runplan.scenarios.tracking.history import History, ends_run, live, resume_point
+
+NOISE = 0.02
+"""Times within this share of the plan's leave the scale as it is."""
+OVERRUN = 0.1
+"""How much more than it has had is allowed for a run that is past its time and not finished."""
+_MOST_ROUNDS = 10
+
+
+class _Observation(NamedTuple):
+    ratio: float
+    """The work time that a run has had, over its length at the scale in question."""
+    minutes: float
+    finished: bool
+    timed_out: bool
+
+
+def learn_time_scale(history: History, plan: Plan, unheard: Collection[str]) -> dict[str, float]:
+    """Each experiment's real time over its stated time, where that is not 1.
+
+    `unheard` are the ids of running jobs that the ledger says nothing about.
+    """
+    runs = defaultdict(list)
+    for run in history.runs:
+        runs[run.experiment].append(run)
+    scales = {name: _scale(history, own, plan, unheard) for name, own in runs.items()}
+    return {name: scale for name, scale in scales.items() if scale != 1}
+
+
+def _scale(history: History, runs: list[Run], plan: Plan, unheard: Collection[str]) -> float:
+    name = runs[0].experiment
+    old, spec = plan.campaign.experiments.get(name), history.expansion.campaign.experiments[name]
+    restated = old is None or (old.time, old.modes) != (spec.time, spec.modes)
+    prior = 1 if restated else plan.time_scale.get(name, 1)
+    if not any(map(history.is_done, runs)):
+        prior = max(prior, 1)  # The runs that were fast have been voided.
+
+    # To a fixed point, so that the same facts leave the scale as it is next time.
+    scale: float = prior
+    for _ in range(_MOST_ROUNDS):
+        change = _estimate([o for run in runs for o in _observe(history, run, scale, unheard)])
+        if abs(change - 1) <= NOISE:
+            break
+        scale = float(f"{scale * change:.4g}")
+    return scale
+
+
+def _estimate(observations: list[_Observation]) -> float:
+    """Total real over total planned time. Unfinished runs can only raise it."""
+    counted = [o for o in observations if o.finished]
+    usual = _mean(counted)
+    overdue = [o for o in observations if not o.finished and o.ratio > usual]
+    estimate = _mean(counted + [o._replace(ratio=o.ratio * (1 + OVERRUN)) for o in overdue])
+    # A retry must get more time than the attempt that ran out of it.
+    limits = [o.ratio * (1 + OVERRUN) for o in observations if o.timed_out and o.ratio >= usual]
+    return max([estimate, *limits])
+
+
+def _mean(observations: list[_Observation]) -> float:
+    total = sum(o.minutes for o in observations)
+    return sum(o.ratio * o.minutes for o in observations) / total if total else 1.0
+
+
+def _observe(
+    history: History, run: Run, scale: float, unheard: Collection[str]
+) -> list[_Observation]:
+    attempts, lengths = history.runs[run], _Lengths(history, run, scale)
+    jobs = [job for job in live(attempts) if job.id not in unheard]
+    finished = bool(jobs) and jobs[-1].state == "done" and ends_run(jobs[-1])
+    tries = [jobs + lengths.preempted(attempts)] if jobs else []
+    if not finished:
+        tries += [[job] for job in attempts if job.state == "failed" and job.cause == "time-limit"]
+    return [
+        _Observation(max(share, 1 / length), length, finished, some[-1].cause == "time-limit")
+        for some in tries
+        if (length := lengths.of(some[0])) and (share := lengths.share(some)) is not None
+    ]
+
+
+class _Lengths:
+    """One run's length in each place, at a scale."""
+
+    def __init__(self, history: History, run: Run, scale: float) -> None:
+        self.now, self.campaign = history.now, history.expansion.campaign
+        self.restart = whole_minutes(self.campaign.experiments[run.experiment].restart)
+        ways = ways_of(history.expansion, run, scale)
+        if history.runs[run][-1].resumes_at != resume_point(history.expansion, run):
+            ways = []  # It began at another checkpoint, so today's lengths are not its own.
+        self._minutes = {(way.mode, way.pool, way.sharing): way.minutes for way in ways}
+
+    def of(self, job: Job) -> int | None:
+        """None if the campaign no longer has the job's place."""
+        return self._minutes.get((job.mode, job.pool, job.sharing or 1))
+
+    def lost(self, job: Job) -> int:
+        return self.restart if job.segment > 1 else 0
+
+    def share(self, jobs: list[Job]) -> float | None:
+        """How much of the run's length these jobs have had so far."""
+        total = 0.0
+        for job in jobs:
+            if (length := self.of(job)) is None:
+                return None
+            end = self.now if job.state == "running" else job.end_minute
+            total += max(0, end - job.start_minute - self.lost(job)) / length
+        return total
+
+    def preempted(self, attempts: list[Job]) -> list[Job]:
+        """A preemptible pool's lengths include the attempts that are interrupted."""
+        pools = {name for name, pool in self.campaign.pools.items() if pool.preemption}
+        return [j for j in attempts if j.pool in pools and j.state == "failed" and not j.cause]
+
+
+def expect_ends(history: History, time_scale: Mapping[str, float], stated: Collection[str]) -> None:
+    """Gives each running job its expected end, but for those whose ledger row has `stated` it."""
+    for run, attempts in history.runs.items():
+        for index, job in enumerate(attempts):
+            if job.state == "running" and ends_run(job) and job.id not in stated:
+                lengths = _Lengths(history, run, time_scale.get(run.experiment, 1))
+                attempts[index] = _with_expected_end(job, live(attempts[:index]), lengths)
+    for attempts in history.groups:
+        attempts[:] = [_not_before_now(job, history.now) for job in attempts]
+
+
+def _with_expected_end(job: Job, earlier: list[Job], lengths: _Lengths) -> Job:
+    length, done = lengths.of(job), lengths.share(earlier)
+    if length is None or done is None or done >= 1:
+        return job
+    minutes = round_up((1 - done) * length) + lengths.lost(job)
+    pool = lengths.campaign.pools.get(job.pool or "")
+    longest = whole_minutes(pool.max_time) if pool and pool.max_time else minutes
+    if minutes > longest and lengths.campaign.experiments[job.experiment].resumable:
+        stopped = {"end_minute": job.start_minute + longest, "segments": job.segment + 1}
+        return job.model_copy(update=stopped)
+    return job.model_copy(update={"end_minute": job.start_minute + minutes})
+
+
+def _not_before_now(job: Job, now: int) -> Job:
+    if job.state != "running" or job.end_minute >= now:
+        return job
+    return job.model_copy(update={"end_minute": now + round_up(OVERRUN * job.minutes)})

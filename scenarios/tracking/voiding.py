@@ -1,0 +1,119 @@
+"""Results that do not count: those that the user voids, and those built on a missing parent."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from runplan.models.errors import Finding, InputError, suggest
+from runplan.models.plan import Job
+from runplan.models.runs import Run, token
+from runplan.models.ways import spellings
+from runplan.scenarios.tracking.history import History, live, name_of_run, resume_point
+
+
+@dataclass(frozen=True)
+class Void:
+    """Which results a bug has spoiled."""
+
+    patterns: tuple[str, ...] = ()
+    """Each is terms joined by commas, all of which must match: an experiment, a job's id or its
+    ledger id (with `*` for any text), or `parameter=value`."""
+    since: float = -math.inf
+    until: float = math.inf
+    """Only jobs that began in these minutes."""
+
+
+def apply_void(history: History, void: Void) -> None:
+    """Marks the jobs that match. Their descendants fall in `write_off_orphans`."""
+    facts = history.facts
+    if faults := [_no_match(p, facts, void) for p in void.patterns if not _chosen(p, facts, void)]:
+        raise InputError(*faults)
+    for attempts in history.groups:
+        spoiled = [job for pattern in void.patterns for job in _chosen(pattern, attempts, void)]
+        attempts[:] = [
+            history.written_off(job, "void") if job in spoiled and job.state != "failed" else job
+            for job in attempts
+        ]
+
+
+def _chosen(pattern: str, jobs: Sequence[Job], void: Void) -> list[Job]:
+    terms = [term.strip() for term in pattern.split(",")]
+    return [
+        job
+        for job in jobs
+        if void.since <= job.start_minute < void.until
+        and (pattern == job.experiment or all(_matches(term, job) for term in terms))
+    ]
+
+
+def _matches(term: str, job: Job) -> bool:
+    names = (job.experiment, job.id, name_of_run(job), job.ledger_id)
+    if any(name is not None and fnmatchcase(name, term) for name in names):
+        return True
+    parameter, _, value = term.partition("=")
+    known = {"seed": job.seed, "trial": job.trial, **job.config}
+    return not job.smoke and parameter in known and token(known[parameter]) in spellings(value)
+
+
+def _no_match(pattern: str, facts: tuple[Job, ...], void: Void) -> Finding:
+    when = "" if (void.since, void.until) == (-math.inf, math.inf) else " in that time"
+    choices = dict.fromkeys([*(job.experiment for job in facts), *(job.id for job in facts)])
+    fix = None if when else suggest(pattern, choices) or "give the ledger with --ledger"
+    return Finding(f"--void `{pattern}` matches no job that began{when or ' so far'}", fix=fix)
+
+
+def write_off_orphans(history: History, sweeps: Mapping[str, int]) -> dict[Run, Run]:
+    """Writes off each run that began without a parent's result, so that it can be run again.
+
+    Returns those that no void explains, each with the parent that it lacks.
+    """
+    trials = _trials_read(history, sweeps)
+    depth = {name: index for index, name in enumerate(history.expansion.order)}
+    lacking = {}
+    for run in sorted(history.runs, key=lambda r: (depth[r.experiment], _progress(history, r))):
+        while parent := _missing_parent(history, run, trials):
+            voided = any(job.cause == "void" for job in history.runs.get(parent, ()))
+            history.write_off_run(run, "void" if voided else "orphan")
+            if not voided:
+                lacking[run] = parent
+    return {run: parent for run, parent in lacking.items() if not live(history.runs[run])}
+
+
+def _progress(history: History, run: Run) -> float:
+    has_progress = history.expansion.campaign.experiments[run.experiment].progress
+    return history.expansion.progress_of(run) if has_progress else 0
+
+
+def _trials_read(history: History, sweeps: Mapping[str, int]) -> dict[str, int]:
+    """How many trials of each sweep a run that has begun must have had."""
+    return {
+        name: min(max(sweeps.get(name, 0), spec.trials.low), spec.trials.high)
+        for name, spec in history.expansion.campaign.experiments.items()
+        if spec.trials
+    }
+
+
+def _missing_parent(history: History, run: Run, trials: Mapping[str, int]) -> Run | None:
+    if not (jobs := live(history.runs[run])):
+        return None
+    for parent in _parents_read(history, run, jobs[0], trials):
+        if history.expansion.is_in_hand(parent):
+            continue
+        if not history.is_whole(parent):
+            return parent
+        # Not the parent's end: tables that people write often stretch a job over its child's start.
+        if live(history.runs[parent])[0].start_minute > jobs[0].start_minute:
+            return parent
+    return None
+
+
+def _parents_read(history: History, run: Run, first: Job, trials: Mapping[str, int]) -> list[Run]:
+    """With the checkpoint that it went on from, even if the campaign has others by now."""
+    expansion = history.expansion
+    parents = expansion.parents(run, trials)
+    if first.resumes_at == resume_point(expansion, run):
+        return parents
+    line = (other for other in history.runs if expansion.trunk(other) == expansion.trunk(run))
+    checkpoints = [other for other in line if expansion.progress_of(other) == first.resumes_at]
+    return [parent for parent in parents if parent.experiment != run.experiment] + checkpoints
