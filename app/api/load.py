@@ -1,0 +1,22 @@
+"""Campaigns and plans from their files."""
+
+from collections.abc import Sequence
+
+from runplan.models.campaign import Campaign
+from runplan.models.plan import Plan
+from runplan.readers.campaign import read_campaign
+from runplan.readers.plan import read_plan
+from runplan.readers.text import FilePath
+
+
+def load(path: FilePath, overrides: Sequence[str] = ()) -> Campaign:
+    """Reads a YAML or JSON campaign, with `KEY=VALUE` overrides as `--set` takes them.
+
+    Raises `InputError` with every error in it. `check` returns the warnings too.
+    """
+    return read_campaign(path, overrides).campaign
+
+
+def load_plan(path: FilePath) -> Plan:
+    """Reads a `plan.json`. Raises `InputError` if it is damaged or of a newer version."""
+    return read_plan(path)

@@ -1,0 +1,67 @@
+"""The campaign file, read and reviewed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from runplan.models.campaign import Campaign
+from runplan.models.errors import Finding, InputError
+from runplan.models.overrides import OVERRIDE_FLAG, overridden
+from runplan.models.validation.review import review
+from runplan.models.validation.salvage import further_errors
+from runplan.models.validation.schema import validated
+from runplan.readers.documents import Document, read_document
+from runplan.readers.text import STANDARD_INPUT, FilePath
+
+
+@dataclass(frozen=True)
+class LoadedCampaign:
+    campaign: Campaign
+    warnings: tuple[Finding, ...]
+    locate: Callable[[Finding], Finding]
+    """Gives a later finding about this campaign its file and line."""
+
+
+def read_campaign(
+    path: FilePath, overrides: Sequence[str] = (), start: datetime | None = None
+) -> LoadedCampaign:
+    """Raises an `InputError` with every error. `start` is a plan's, when one goes on."""
+    name = "campaign" if str(path) == STANDARD_INPUT else Path(path).stem
+    return campaign_in(read_document(path), name, overrides, start)
+
+
+def campaign_in(
+    document: Document, name: str, overrides: Sequence[str] = (), start: datetime | None = None
+) -> LoadedCampaign:
+    """`name` is used if the document gives none."""
+    campaign = _as_written(document, name, start)
+    try:
+        campaign, changed = overridden(campaign, overrides, campaign.clock(start))
+    except InputError as error:
+        raise document.error([*document.faults, *error.findings]) from None
+
+    def locate(finding: Finding) -> Finding:
+        if not finding.file and any(finding.key[: len(key)] == key for key in changed):
+            return replace(finding, file=OVERRIDE_FLAG)
+        return document.locate(finding)
+
+    errors, warnings = review(campaign, campaign.clock(start))
+    if errors or document.faults:
+        raise document.error(map(locate, [*document.faults, *errors]))
+    located = sorted(map(locate, warnings), key=lambda warning: warning.line or 0)
+    return LoadedCampaign(campaign, tuple(located), locate)
+
+
+def _as_written(document: Document, name: str, start: datetime | None) -> Campaign:
+    data = document.data
+    if isinstance(data, dict) and {"campaign", "jobs"} <= data.keys():
+        fix = "give the campaign file, and a plan with `--plan`"
+        raise document.error([Finding("this is a plan, not a campaign", fix=fix)])
+    if isinstance(data, dict) and data.get("name") is None:
+        data = data | {"name": name}
+    try:
+        return validated(Campaign, data)
+    except InputError as error:
+        more = further_errors(data, error.findings, start)
+        raise document.error([*document.faults, *error.findings, *more]) from None
