@@ -37,7 +37,8 @@ def match_ledger(
 ) -> Matched:
     names, matched = JobNames(plan, expansion), Matched()
     _refuse_cut_names(ledger, plan)
-    for entry in ledger.entries:
+    # Two ledgers that were joined end to end may both list an attempt.
+    for entry in {(e.id, e.name, e.start, e.submitted): e for e in ledger.entries}.values():
         jobs = names.jobs_of(entry)
         if jobs and entry.start and plan.clock.minute_of(entry.start) < _EARLIEST_MINUTE:
             matched.too_old.append(entry)

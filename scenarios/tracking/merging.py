@@ -22,7 +22,6 @@ def merge_facts(known: Iterable[Job], reported: Iterable[Job], known_at: int) ->
             runs[name_of_run(job)][side].append(job)
     merged = Merged([], set())
     for old, new in runs.values():
-        new = list({job.model_dump_json(): job for job in new}.values()) if new[1:] else new
         merged.facts.extend(_take_pairs(old, new, known_at))
         left = [_overtaken(job, new) if job.state == "running" else job for job in old]
         merged.unheard.update(job.id for job in left if job.state == "running")

@@ -22,8 +22,8 @@ MIN_GAIN = 0.01
 class Replanned:
     plan: Plan
     difference: Difference
-    queued: dict[str, str]
-    """The old plan's jobs that wait in the scheduler's queue, each to its ledger id."""
+    ledger_ids_to_cancel: tuple[str, ...]
+    """Slurm's ids of the queued and running jobs that the new plan drops or moves."""
     strangers: tuple[Entry, ...]
     """The ledger's jobs that are not the campaign's."""
     unmet_pins: tuple[Finding, ...]
@@ -40,21 +40,29 @@ def replan_from(
 ) -> Replanned:
     """`fresh` keeps the facts, but not the old plan's choices."""
     plan, unmet = None if fresh else _carried_on(standing), list[Finding]()
-    if plan is None or not _nothing_new(standing):
+    if plan is None or not nothing_new(standing):
         situation, goal = standing.situation, Goal(keep_unless_gain=min_gain)
         if fresh:
             situation, goal = replace(situation, previous=None), Goal()
         solved = solve(standing.campaign, settings, situation, goal)
         plan = plan and _unless_beaten(plan, solved.plan, min_gain)
         plan, unmet = (plan, []) if plan else (solved.plan, unmet_pins(solved))
+    change = difference(standing.plan, plan, standing.still_running)
     return Replanned(
         plan,
-        difference(standing.plan, plan, standing.still_running),
-        {name: entry.id for name, entry in standing.queued.items()},
+        change,
+        _to_cancel(standing, change),
         standing.strangers,
         tuple(unmet),
         standing.warnings + plan.warnings,
     )
+
+
+def _to_cancel(standing: Standing, change: Difference) -> tuple[str, ...]:
+    wanted = {job.id for job in (*change.add, *change.reordered, *change.kept)}
+    queued = [e.id for e in standing.queued.values() if e.name not in wanted and e.id != e.name]
+    running = [job.ledger_id for job in standing.still_running if job.ledger_id]
+    return tuple(dict.fromkeys([*running, *queued]))
 
 
 def _carried_on(standing: Standing) -> Plan | None:
@@ -77,7 +85,7 @@ def _carried_on(standing: Standing) -> Plan | None:
     return None if verify(plan) else plan
 
 
-def _nothing_new(standing: Standing) -> bool:
+def nothing_new(standing: Standing) -> bool:
     """The campaign is the same and all has gone as planned, so the old bounds hold too."""
     expected = {_footprint(job) for job in standing.plan.jobs}
     return (

@@ -1,0 +1,142 @@
+"""Plans a campaign again, from an earlier plan and what has happened since."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from runplan.api.effort import checked_settings
+from runplan.api.given import given_campaign, given_plan, listed_overrides
+from runplan.api.standing import When, load_news
+from runplan.models.campaign import Campaign
+from runplan.models.errors import Finding, InputError
+from runplan.models.ledger import Ledger
+from runplan.models.plan import Plan
+from runplan.models.values import parse_share
+from runplan.readers.quotas import read_quotas
+from runplan.readers.text import FilePath
+from runplan.scenarios.tracking.facts import News, Standing, present_minute, take_stock
+from runplan.scenarios.tracking.progress import GRACE_MINUTES
+from runplan.scenarios.tracking.quotas import as_overrides, pool_quotas
+from runplan.scenarios.tracking.replanning import MIN_GAIN, Replanned, replan_from
+from runplan.solver.request import Settings
+
+
+def replan(
+    plan: Plan | FilePath,
+    campaign: Campaign | FilePath | None = None,
+    *,
+    ledger: Ledger | FilePath | None = None,
+    now: When | None = None,
+    overrides: Sequence[str] = (),
+    quota: FilePath | None = None,
+    void: Sequence[str] = (),
+    void_since: When | None = None,
+    void_until: When | None = None,
+    charge_strangers: bool = False,
+    min_gain: float = MIN_GAIN,
+    fresh: bool = False,
+    time_limit: float | None = None,
+    work_limit: float | None = None,
+    gap: float = 0,
+    workers: int | None = None,
+    seed: int = 0,
+) -> Replanned:
+    """The new plan, verified, and how it differs from the old one. It writes nothing.
+
+    Without `campaign` it is the plan's own, and without `now` it is the present. The options
+    are those of `runplan replan`.
+    """
+    settings = checked_settings(time_limit, work_limit, gap, workers, seed)
+    request = Request(given_plan(plan), campaign, overrides)
+    news = load_news(
+        request.clock,
+        ledger,
+        now,
+        charge_strangers=charge_strangers,
+        void=void,
+        void_since=void_since,
+        void_until=void_until,
+    )
+    return replanned(request, news, settings, quota=quota, min_gain=min_gain, fresh=fresh)
+
+
+class Request:
+    """A plan and the campaign as it is today."""
+
+    def __init__(
+        self, plan: Plan, campaign: Campaign | FilePath | None, overrides: Sequence[str]
+    ) -> None:
+        self.plan = plan
+        self.loaded = given_campaign(campaign or plan.campaign, overrides, plan.start)
+        self.clock = self.loaded.campaign.clock(plan.start)
+        # The plan's own campaign already holds its overrides.
+        self.overrides = (() if campaign else plan.overrides) + listed_overrides(overrides)
+
+    def warnings(self, also_set: Sequence[str] = ()) -> Iterator[str]:
+        yield from map(str, self.loaded.warnings)
+        repeated = {_key(override) for override in (*self.overrides, *also_set)}
+        for override in self.plan.overrides:
+            if _key(override) not in repeated:
+                yield (
+                    f"the old plan was made with --set {override}, which is not repeated and so "
+                    "no longer applies"
+                )
+        start = self.loaded.campaign.start
+        if start not in (None, self.plan.campaign.start):
+            yield f"a re-plan keeps the old plan's start, so `start: {start}` has no effect"
+
+
+def replanned(
+    request: Request,
+    news: News,
+    settings: Settings,
+    *,
+    quota: FilePath | None,
+    min_gain: float | str,
+    fresh: bool,
+) -> Replanned:
+    plan, limits = request.plan, []
+    standing = take_stock(plan, request.loaded.campaign, _at_present(plan, news))
+    if quota is not None:
+        limits = as_overrides(pool_quotas(standing, read_quotas(str(quota))))
+        standing = standing.under(given_campaign(standing.campaign, limits, plan.start).campaign)
+    result = replan_from(standing, settings, min_gain=checked_gain(min_gain), fresh=fresh)
+    if result.unmet_pins:
+        raise InputError(*map(request.loaded.locate, result.unmet_pins))
+    new = result.plan.model_copy(update={"overrides": (*request.overrides, *limits)})
+    return replace(
+        result,
+        plan=new,
+        difference=replace(result.difference, after=new),
+        warnings=(*request.warnings(limits), *_unheard_of(standing), *result.warnings),
+    )
+
+
+def checked_gain(min_gain: float | str) -> float:
+    try:
+        return parse_share(min_gain)
+    except ValueError as error:
+        raise InputError(Finding(str(error), file="--min-gain")) from None
+
+
+def _at_present(plan: Plan, news: News) -> News:
+    """With no ledger, the minutes that it takes to read a plan do not put it out of date."""
+    if news.now is not None or news.ledger is not None:
+        return news
+    present, planned_at = present_minute(plan), plan.now_minute or 0
+    return replace(news, now=present if present >= planned_at + GRACE_MINUTES else planned_at)
+
+
+def _unheard_of(standing: Standing) -> Iterator[str]:
+    due = [j for j in standing.plan.jobs if not j.is_fact and j.start_minute < standing.now]
+    if due and standing.news.ledger is None:
+        yield (
+            f"{len(due):,} of the old plan's jobs should have begun. With no --ledger, they are "
+            "taken as not begun"
+        )
+    if standing.now >= standing.campaign.horizon(standing.plan.clock):
+        yield "the time for running jobs is over, so only those that have run count; see --now"
+
+
+def _key(override: str) -> str:
+    return re.split(r"\s*\+?=", override.strip(), maxsplit=1)[0]

@@ -1,0 +1,133 @@
+"""What has been spent and, with a plan, how the campaign is getting on."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+from runplan.api.given import given_plan
+from runplan.api.standing import When, load_news
+from runplan.models.clock import Clock
+from runplan.models.errors import Finding, InputError
+from runplan.models.ledger import SACCT_COMMAND, Entry, Ledger
+from runplan.models.plan import Plan
+from runplan.models.quotas import Quota
+from runplan.readers.quotas import read_quotas
+from runplan.readers.text import FilePath
+from runplan.scenarios.tracking.facts import News, Standing, present_minute, take_stock
+from runplan.scenarios.tracking.progress import Progress, progress_of
+from runplan.scenarios.tracking.quotas import PoolQuota, pool_quotas
+
+
+@dataclass(frozen=True)
+class LedgerJob:
+    name: str
+    state: str
+    """Slurm's word, for its last attempt."""
+    gpu_hours: float | None
+    """Over all its attempts. None if neither the ledger nor the plan gives its GPUs."""
+
+
+@dataclass(frozen=True)
+class Status:
+    total_gpu_hours: float | None
+    """Of the ledger's jobs, less strangers that are not charged. None if any is unknown."""
+    jobs: dict[str, LedgerJob]
+    """By the ledger's job id."""
+    strangers: tuple[Entry, ...]
+    """The ledger's jobs that are not the campaign's."""
+    strangers_charged: bool
+    quotas: tuple[PoolQuota, ...]
+    progress: Progress | None
+    """None without a plan."""
+    warnings: tuple[str, ...]
+
+
+def status(
+    plan: Plan | FilePath | None = None,
+    *,
+    ledger: Ledger | FilePath | None = None,
+    now: When | None = None,
+    quota: FilePath | None = None,
+    charge_strangers: bool = False,
+) -> Status:
+    """Needs a plan, a ledger or both. It solves nothing. Without `now` it is the present."""
+    quotas = () if quota is None else read_quotas(str(quota))
+    if plan is None:
+        clock = Clock(datetime.now(UTC), ZoneInfo("UTC"))
+        return _ledger_alone(load_news(clock, ledger, None).ledger, quotas)
+    plan = given_plan(plan)
+    news = load_news(plan.clock, ledger, now, charge_strangers=charge_strangers)
+    minute = present_minute(plan, news.ledger) if news.now is None else news.now
+    standing = take_stock(plan, news=News(news.ledger, minute, news.void, charge_strangers))
+    jobs = _ledger_jobs(news.ledger, _planned_hours(standing)) if news.ledger else {}
+    strangers = {entry.id for entry in standing.strangers}
+    unasked = ["with no --ledger, only what the plan already holds is known to have run"]
+    return Status(
+        _total({i: job for i, job in jobs.items() if charge_strangers or i not in strangers}),
+        jobs,
+        standing.strangers,
+        charge_strangers,
+        tuple(pool_quotas(standing, quotas)) if quota is not None else (),
+        progress_of(standing),
+        (*(unasked if ledger is None else ()), *standing.warnings),
+    )
+
+
+def _ledger_alone(ledger: Ledger | None, quotas: tuple[Quota, ...]) -> Status:
+    if ledger is None:
+        fix = f"give --ledger FILE, with the output of `{SACCT_COMMAND}`"
+        raise InputError(Finding("there is no plan and no ledger to report on", fix=fix))
+    jobs = _ledger_jobs(ledger, {})
+    if unknown := next((entry for entry in ledger.entries if entry.gpu_hours is None), None):
+        is_table = unknown.id == unknown.name
+        fix = "give its plan with --plan" if is_table else f"use `{SACCT_COMMAND}`"
+        message = f"the ledger does not give the GPUs and the time of job {unknown.id}"
+        raise InputError(Finding(message, fix=fix, file=ledger.file, line=unknown.line))
+    total = _total(jobs) or 0
+    left = tuple(
+        PoolQuota(
+            q.holder, (), total, q.left_gpu_hours - (total if q.used_gpu_hours is None else 0)
+        )
+        for q in quotas
+    )
+    return Status(total, jobs, (), False, left, None, ledger.warnings)
+
+
+def _planned_hours(standing: Standing) -> dict[tuple[str, datetime], float]:
+    """GPU-hours by name and start, for a ledger that leaves the GPUs to the plan."""
+    clock, now = standing.plan.clock, standing.now
+    facts = {(job.id, job.start_minute): job for job in standing.situation.facts}
+    sizes = {job.id: job.gpus for job in (*standing.plan.jobs, *standing.situation.facts)}
+    hours = {}
+    for entry in standing.news.ledger.entries if standing.news.ledger else ():
+        if entry.start and entry.name in sizes:
+            start = clock.minute_of(entry.start)
+            end = clock.minute_of(entry.end) if entry.end else now
+            fact = facts.get((entry.name, start))
+            gpus = fact.gpus if fact else sizes[entry.name]
+            hours[entry.name, entry.start] = gpus * max(0, min(end, now) - start) / 60
+    return hours
+
+
+def _ledger_jobs(
+    ledger: Ledger, planned: Mapping[tuple[str, datetime], float]
+) -> dict[str, LedgerJob]:
+    def hours(entry: Entry) -> float | None:
+        if entry.gpu_hours is None and entry.start:
+            return planned.get((entry.name, entry.start))
+        return entry.gpu_hours
+
+    return {
+        name: LedgerJob(entries[-1].name, entries[-1].state, _sum(list(map(hours, entries))))
+        for name, entries in ledger.jobs.items()
+    }
+
+
+def _total(jobs: Mapping[str, LedgerJob]) -> float | None:
+    return _sum([job.gpu_hours for job in jobs.values()])
+
+
+def _sum(hours: list[float | None]) -> float | None:
+    return None if None in hours else math.fsum(filter(None, hours))

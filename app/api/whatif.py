@@ -1,0 +1,108 @@
+"""What a plan would become under other limits or claims."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from runplan.api.effort import checked_settings
+from runplan.api.given import given_campaign, given_plan, listed_overrides
+from runplan.api.replan import Request, checked_gain
+from runplan.api.standing import When, load_news
+from runplan.models.campaign import Campaign
+from runplan.models.errors import Finding, InputError
+from runplan.models.ledger import Entry, Ledger
+from runplan.models.plan import Plan
+from runplan.readers.documents import read_document
+from runplan.readers.scenarios import scenarios_in
+from runplan.readers.text import FilePath
+from runplan.scenarios.tracking.facts import News, Standing, take_stock
+from runplan.scenarios.tracking.replanning import MIN_GAIN, nothing_new
+from runplan.scenarios.tracking.whatif import Outcome, Scenario, try_scenarios
+from runplan.solver.request import Settings
+
+Scenarios = Mapping[str, Sequence[str]] | FilePath
+AS_IT_STANDS = "as it stands"
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    plan: Plan
+    """The plan that every outcome is compared with."""
+    outcomes: tuple[Outcome, ...]
+    """One for each scenario, or one for the overrides."""
+    baseline: Outcome | None
+    """A re-plan with no scenario, if the facts or the campaign have moved on since the plan."""
+    strangers: tuple[Entry, ...]
+    warnings: tuple[str, ...]
+
+
+def whatif(
+    plan: Plan | FilePath,
+    campaign: Campaign | FilePath | None = None,
+    *,
+    overrides: Sequence[str] = (),
+    scenarios: Scenarios | None = None,
+    ledger: Ledger | FilePath | None = None,
+    now: When | None = None,
+    void: Sequence[str] = (),
+    charge_strangers: bool = False,
+    min_gain: float = MIN_GAIN,
+    time_limit: float | None = None,
+    work_limit: float | None = None,
+    gap: float = 0,
+    workers: int | None = None,
+    seed: int = 0,
+) -> WhatIf:
+    """Re-plans with the `overrides`, or once for each of the `scenarios` on top of them.
+
+    Scenarios are names with their own overrides, or a file of them. They share `time_limit`.
+    Without `campaign` it is the plan's own, and without `ledger` and `now` no time has passed.
+    """
+    settings = checked_settings(time_limit, work_limit, gap, workers, seed)
+    request = Request(given_plan(plan), campaign, overrides if scenarios else ())
+    news = load_news(request.clock, ledger, now, charge_strangers=charge_strangers, void=void)
+    return compared(request, news, settings, scenarios or single(overrides), min_gain)
+
+
+def single(overrides: Sequence[str]) -> Scenarios:
+    changes = listed_overrides(overrides)
+    return {" ".join(changes) or AS_IT_STANDS: changes}
+
+
+def compared(
+    request: Request, news: News, settings: Settings, scenarios: Scenarios, min_gain: float | str
+) -> WhatIf:
+    standing = take_stock(request.plan, request.loaded.campaign, news)
+    cases = _cases(standing, scenarios)
+    has_baseline = not nothing_new(standing) and all(case.overrides for case, _ in cases)
+    extra = [(Scenario(AS_IT_STANDS, ()), standing)] if has_baseline else []
+    outcomes = try_scenarios(extra + cases, settings, checked_gain(min_gain))
+    in_all = set.intersection(*(set(case.overrides) for case, _ in cases))
+    return WhatIf(
+        request.plan,
+        tuple(outcomes[len(extra) :]),
+        outcomes[0] if has_baseline else None,
+        standing.strangers,
+        (*request.warnings(list(in_all)), *standing.warnings),
+    )
+
+
+def _cases(standing: Standing, scenarios: Scenarios) -> list[tuple[Scenario, Standing]]:
+    """Every scenario is checked before any is solved."""
+    document = None
+    if not isinstance(scenarios, Mapping):
+        document = read_document(scenarios)
+        scenarios = scenarios_in(document)
+    cases, errors = [], list[Finding]()
+    for name, changes in scenarios.items():
+        scenario = Scenario(name, listed_overrides(changes))
+        try:
+            loaded = given_campaign(standing.campaign, scenario.overrides, standing.plan.start)
+        except InputError as error:
+            if document is None and len(scenarios) == 1:
+                raise
+            errors += [Finding(str(replace(f, file=None)), (name,)) for f in error.findings]
+        else:
+            cases.append((scenario, standing.under(loaded.campaign)))
+    if errors:
+        raise document.error(errors) if document else InputError(*errors)
+    return cases

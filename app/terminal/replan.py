@@ -1,0 +1,100 @@
+"""A re-plan as a person reads it: the verdict, what happened, and what changes."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from rich.console import RenderableType
+
+from runplan.models.ledger import Entry
+from runplan.models.plan import Job, Plan
+from runplan.scenarios.tracking.matching import STRANGER
+from runplan.scenarios.tracking.replanning import Replanned
+from runplan.terminal import words
+from runplan.terminal.difference import claim_changes, job_changes
+from runplan.terminal.layout import Hanging, heading, table
+from runplan.terminal.plan import assumptions
+from runplan.terminal.verdict import verdict
+
+_FAILURES = {
+    None: "failed",
+    "time-limit": "out of time",
+    "void": "void",
+    "orphan": "without a parent's result",
+    "repeat": "run twice",
+}
+
+
+def replan_output(result: Replanned, file: Path, *, every: bool = False) -> list[RenderableType]:
+    plan = result.plan
+    return [
+        *verdict(plan),
+        *so_far(plan, result.strangers),
+        *claim_changes(result.difference, every=every),
+        *job_changes(result.difference, every=every),
+        *_cancel_command(result),
+        *assumptions(plan),
+        "",
+        *_next_steps(result, file),
+    ]
+
+
+def so_far(plan: Plan, strangers: Iterable[Entry]) -> list[RenderableType]:
+    charged = any(job.experiment == STRANGER for job in plan.facts)
+    lines = [
+        *_facts([job for job in plan.facts if job.experiment != STRANGER]),
+        *learned_times(plan.time_scale),
+        *about_strangers(strangers, charged=charged),
+    ]
+    title = heading(f"Up to {words.moment(plan.clock, plan.now_minute or 0)}")
+    return [title, *(Hanging(line, 2, 4) for line in lines)] if lines else []
+
+
+def _facts(facts: list[Job]) -> Iterator[str]:
+    states = Counter(_FAILURES[j.cause] if j.state == "failed" else j.state for j in facts)
+    order = ["done", "running", *_FAILURES.values()]
+    if facts:
+        counts = ", ".join(f"{states[state]:,} {state}" for state in order if states[state])
+        lost = sum(job.gpu_hours for job in facts if job.state == "failed")
+        cost = f" ({words.gpu_hours(lost)} lost)" if lost else ""
+        yield f"{words.plural(len(facts), 'job')}: {counts}{cost}."
+
+
+def learned_times(time_scale: Mapping[str, float]) -> Iterator[str]:
+    farthest = sorted(time_scale, key=lambda name: -max(time_scale[name], 1 / time_scale[name]))
+    if scales := [f"{name} {time_scale[name]:.3g}×" for name in farthest]:
+        yield f"Real over stated time: {words.listing(scales, 6)}."
+
+
+def about_strangers(strangers: Iterable[Entry], *, charged: bool) -> Iterator[str]:
+    if not (entries := list(strangers)):
+        return
+    count = words.plural(len({entry.id for entry in entries}), "job")
+    hours = sum(entry.gpu_hours or 0 for entry in entries)
+    size = f" ({words.gpu_hours(hours)})" if hours else ""
+    names = words.listing(dict.fromkeys(entry.name for entry in entries), 5)
+    fate = "Charged." if charged else "Not charged without --charge-strangers."
+    yield f"{count} in the ledger but not in the campaign{size}: {names}. {fate}"
+
+
+def _cancel_command(result: Replanned) -> Iterator[RenderableType]:
+    """Only for the jobs that the ledger shows in the scheduler's hands."""
+    if ids := result.ledger_ids_to_cancel:
+        yield heading("These are queued or running, so cancel them:")
+        for start in range(0, len(ids), 7):
+            yield f"  scancel {shlex.join(ids[start : start + 7])}"
+
+
+def _next_steps(result: Replanned, file: Path) -> Iterator[RenderableType]:
+    plan, change = result.plan, result.difference
+    if any(job.cause == "void" for job in plan.facts if job not in change.before.facts):
+        yield Hanging("Move the voided runs' checkpoints away, or their retries will load them.")
+    yield Hanging(f"Wrote {file}. The plan before it is kept.")
+    steps = []
+    if change.lost or not plan.required_met:
+        steps.append(["runplan why [CLAIM]", "what would bring a claim back"])
+    if any(not job.is_fact for job in plan.jobs):
+        steps.append(["runplan export --to slurm", "job scripts for what is left"])
+    if steps:
+        yield table(steps)

@@ -1,0 +1,63 @@
+"""The scheduler's quotas, as changes to a campaign."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from json import dumps
+
+from runplan.models.campaign import Campaign
+from runplan.models.errors import Finding, InputError
+from runplan.models.quotas import Quota, tightest
+from runplan.scenarios.tracking.facts import Standing
+from runplan.scenarios.tracking.spending import pool_hours
+
+
+@dataclass(frozen=True)
+class PoolQuota:
+    holder: str
+    """`account lab`, `user tomas` or `qos grant`."""
+    pools: tuple[str, ...]
+    spent_gpu_hours: float
+    """By this campaign."""
+    left_gpu_hours: float
+
+
+def pool_quotas(standing: Standing, quotas: Sequence[Quota]) -> list[PoolQuota]:
+    """The quotas that bind the campaign's Slurm pools, each with the pools that share it."""
+    sharing = defaultdict(list)
+    for name in _slurm_pools(standing.campaign):
+        if quota := tightest(quotas, standing.campaign.pools[name]):
+            sharing[quota].append(name)
+    if not sharing:
+        fix = "check the pools' `account`, `qos` and `partition`"
+        raise InputError(Finding("no quota in it applies to a pool", fix=fix, file="--quota"))
+    found = []
+    for quota, names in sharing.items():
+        spent = sum(pool_hours(standing, name).spent for name in names)
+        # `sshare` has already taken this campaign's use off; `sacctmgr` gives the limit alone.
+        left = quota.left_gpu_hours - (spent if quota.used_gpu_hours is None else 0)
+        found.append(PoolQuota(quota.holder, tuple(names), spent, left))
+    return found
+
+
+def as_overrides(quotas: Sequence[PoolQuota]) -> list[str]:
+    """A pool's own quota is its `gpu_hours`, and one that pools share is an allowance."""
+    overrides = []
+    for number, quota in enumerate(quotas, 1):
+        hours = round(quota.spent_gpu_hours + quota.left_gpu_hours, 2)
+        pools = [
+            f"pools.{n if n.isidentifier() else dumps(n, ensure_ascii=False)}" for n in quota.pools
+        ]
+        if len(pools) == 1:
+            overrides.append(f"{pools[0]}.gpu_hours={hours}")
+        else:
+            overrides.append(f"allowances.quota-{number}={{units: {hours}}}")
+            overrides += [f"{pool}.billing.rates.quota-{number}=1" for pool in pools]
+    return overrides
+
+
+def _slurm_pools(campaign: Campaign) -> list[str]:
+    """Those with Slurm's keys, or else those that cost no money, or else all."""
+    pools = campaign.pools.items()
+    named = [name for name, pool in pools if pool.partition or pool.account or pool.qos]
+    return named or [name for name, pool in pools if not pool.price] or list(campaign.pools)
