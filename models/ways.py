@@ -2,20 +2,20 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from runplan.models.campaign import Campaign
 from runplan.models.estimation.gpus import known_gpu
+from runplan.models.estimation.smoke import SMOKE_MINUTES, SMOKE_SHARE
+from runplan.models.estimation.timings import describes, has_workload, workloads_of
 from runplan.models.expansion import Expansion
 from runplan.models.experiments import Experiment, Factors, Mode
 from runplan.models.pools import Pool
-from runplan.models.runs import Run, token
+from runplan.models.runs import Changes, Run, token
 from runplan.models.values import Parameters, Scalar, exact_minutes, round_up, whole_minutes
 
-SMOKE_SHARE = 0.01
-SMOKE_MINUTES = (10, 30)
 _BEYOND_ANY_DEADLINE = 1e12
 
 
@@ -33,6 +33,7 @@ class Way(NamedTuple):
 
 
 def modes_of(spec: Experiment) -> tuple[Mode, ...]:
+    """A workload has one here, without a `time`: its GPUs and times are in `ways_of`."""
     if spec.modes:
         return spec.modes
     return (Mode.model_construct(gpus=spec.gpus, time=spec.time, uses=spec.uses),)
@@ -48,8 +49,19 @@ def pool_memory(pool: Pool, campaign: Campaign | None = None) -> float | None:
 
 def estimated_experiments(campaign: Campaign) -> tuple[str, ...]:
     """The experiments whose times are predicted from a `workload`, not stated or measured."""
-    experiments = campaign.experiments.items()
-    return tuple(n for n, spec in experiments if spec.workload and not spec.workload.is_measured)
+    if not any(map(describes, campaign.experiments.values())):
+        return ()
+    expansion = Expansion(campaign)
+    workloads = workloads_of(expansion)
+    return tuple(
+        name
+        for name in campaign.experiments
+        if any(
+            timing.fits and timing.cost.is_predicted
+            for changes in workloads.configurations.get(name, ())
+            for timing in workloads.timings(name, changes)
+        )
+    )
 
 
 def nominal_gpu_hours(expansion: Expansion, run: Run) -> float:
@@ -64,8 +76,18 @@ def nominal_gpu_hours(expansion: Expansion, run: Run) -> float:
 def _nominal(expansion: Expansion, run: Run) -> tuple[int, float]:
     spec = expansion.settings(run.experiment, run.changes)
     factor = time_factor(spec.factors, expansion.changed(run.changes), expansion.campaign.defaults)
+    gpus, minutes = _first_mode(expansion, spec, run.experiment, run.changes)
+    return gpus, minutes * factor / spec.shards
+
+
+def _first_mode(
+    expansion: Expansion, spec: Experiment, experiment: str, changes: Changes
+) -> tuple[int, float]:
+    if has_workload(spec):
+        cost = workloads_of(expansion).nominal(experiment, changes)
+        return cost.gpus, cost.minutes
     first = modes_of(spec)[0]
-    return first.gpus, exact_minutes(first.time) * factor / spec.shards
+    return first.gpus, exact_minutes(first.time)
 
 
 def time_factor(factors: Factors, changed: Parameters, defaults: Parameters) -> float:
@@ -101,7 +123,7 @@ def ways_of(expansion: Expansion, run: Run, scale: float = 1) -> list[Way]:
     ways = []
     for mode, name, gpus, minutes, uses, memory in _whole(expansion, run, scale):
         pool = campaign.pools[name] if name else None
-        room = pool_memory(pool, campaign) if pool else None
+        room = pool_memory(pool, campaign) if pool and memory else None
         if memory and room and memory > room:
             continue
         if earlier:
@@ -126,6 +148,13 @@ def _whole(expansion: Expansion, run: Run, scale: float) -> Iterator[_Timed]:
     """The run's unrounded length from its very beginning, in each mode and pool."""
     campaign, spec = expansion.campaign, expansion.settings(run.experiment, run.changes)
     factor = time_factor(spec.factors, expansion.changed(run.changes), campaign.defaults)
+    if has_workload(spec):
+        for timing in workloads_of(expansion).timings(run.experiment, run.changes):
+            minutes = timing.cost.minutes * (scale * factor) / spec.shards / timing.speed
+            gpus = timing.cost.gpus
+            if timing.fits:
+                yield _Timed(timing.mode, timing.pool, gpus, minutes, spec.uses, timing.memory)
+        return
     for index, mode in enumerate(modes_of(spec)):
         minutes = exact_minutes(mode.time) * (scale * factor) / spec.shards
         for pool, speed in _speeds(campaign, spec, mode).items():
@@ -171,16 +200,34 @@ def smoke_size(expansion: Expansion, experiment: str) -> tuple[int, int] | None:
     spec = expansion.campaign.experiments[experiment]
     if not expansion.campaign.smoke or spec.smoke is False:
         return None
+    place = _smoke_place(expansion, experiment)
+    gpus = place[0] if place else spec.smoke.gpus
     if spec.smoke.time is not None:
-        return spec.smoke.gpus, max(1, whole_minutes(spec.smoke.time))
-    first = modes_of(spec)[0]
+        return gpus, max(1, whole_minutes(spec.smoke.time))
+    described = workloads_of(expansion).configurations.get(experiment) if spec.workload else None
+    width, minutes = 0, 0.0
+    if described or not spec.workload:
+        width, minutes = _first_mode(expansion, spec, experiment, min(described or [()], key=len))
     shortest, longest = SMOKE_MINUTES
-    usual = SMOKE_SHARE * first.gpus * exact_minutes(first.time)
-    return spec.smoke.gpus, round_up(min(longest, max(shortest, usual)))
+    return gpus, round_up(min(longest, max(shortest, SMOKE_SHARE * width * minutes)))
 
 
-def smoke_pools(expansion: Expansion, experiment: str) -> set[str]:
-    """The pools of the experiment's own keys. A planned run's pools are open to the test too."""
+def _smoke_place(expansion: Expansion, experiment: str) -> tuple[int, frozenset[str]] | None:
+    """The GPUs and pools that hold its workload, unless the test states its own GPUs."""
+    spec = expansion.campaign.experiments[experiment]
+    if spec.workload is None or spec.smoke is False or "gpus" in spec.smoke.model_fields_set:
+        return None
+    gpus, pools = workloads_of(expansion).smoke_place(experiment)
+    return (gpus, pools) if pools else None
+
+
+def smoke_pools(expansion: Expansion, experiment: str, used: Iterable[str | None] = ()) -> set[str]:
+    """Where its smoke test may go: the pools of its own keys, and those `used` by its runs.
+
+    A workload's test goes only where its GPUs hold the model.
+    """
+    if place := _smoke_place(expansion, experiment):
+        return set(place[1])
     spec = expansion.campaign.experiments[experiment]
     pools = (name for mode in modes_of(spec) for name in _speeds(expansion.campaign, spec, mode))
-    return {name for name in pools if name is not None}
+    return {name for name in (*pools, *used) if name is not None}

@@ -28,7 +28,7 @@ Sharding = Literal[
 ]  # fmt: skip
 
 VISION: tuple[Family, ...] = ("vit", "cnn", "clip")
-SHAPE_KEYS = ("layers", "hidden", "active_params", "forward_flops_per_sample")
+METHODS: tuple[Method, ...] = get_args(Method)
 AMOUNT_KEYS = ("steps", "tokens", "dataset_size")
 MEASURED_KEYS = ("seconds_per_step", "throughput_per_gpu")
 _MULTIPLES = {"k": 1e3, "m": 1e6, "b": 1e9, "g": 1e9, "t": 1e12}
@@ -100,6 +100,7 @@ class Workload(Frozen):
     active_params: Quantity | None = None
     """In a mixture of experts, those that one token passes through."""
     layers: Extent | None = None
+    """Transformer blocks, or a convolutional network's convolutions."""
     hidden: Extent | None = None
     vocab_size: Extent | None = None
     seq_len: Extent | None = None

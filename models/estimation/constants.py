@@ -1,0 +1,45 @@
+"""The numbers in the speed and memory models that are fitted to published runs."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+
+@dataclass(frozen=True)
+class Constants:
+    """The defaults are where a fit starts, and where it stays if the runs say nothing."""
+
+    matmul_efficiency: float = 0.8
+    """The share of the peak rate that matrix products reach while they are fed."""
+    matmul_intensity: float = 1000
+    """FLOPs of matrix products for each byte that they wait for."""
+    attention_cost: float = 1.5
+    """A FLOP of fused attention against one of a matrix product."""
+    layer_traffic: float = 80
+    """Values moved for each hidden unit, token, layer and pass: norms, activations, residuals."""
+    adapter_traffic: float = 80
+    """What LoRA's adapters add to that."""
+    dequantize_bytes: float = 10
+    """Bytes moved to unpack one 4-bit weight for one pass."""
+    launch_seconds: float = 0.001
+    """The host's time to start one layer's kernels for one pass."""
+    cnn_traffic: float = 25
+    """Values moved for each input pixel, layer and pass of a convolutional network."""
+    clip_slowdown: float = 1
+    """Two towers, real data and a loss over all GPUs, against a plain vision transformer."""
+    activation_values: float = 17
+    """Values kept for each hidden unit, token and layer (Korthikanti et al., 2022)."""
+    logit_bytes: float = 12
+    """Bytes kept for each token and word of the vocabulary."""
+    fragmentation: float = 0.1
+    """What the allocator holds beyond the tensors, as a share of them."""
+    spread: float = 1.5
+    """80% of runs are within this factor of the prediction, either way."""
+
+
+@cache
+def fitted() -> Constants:
+    """As `python -m benchmarks.estimation --write` left them."""
+    text = files(__package__).joinpath("constants.json").read_text(encoding="utf-8")
+    return Constants(**json.loads(text))

@@ -1,0 +1,34 @@
+"""Common models by name."""
+
+import csv
+import re
+from functools import cache
+from importlib.resources import files
+
+from runplan.models.estimation.workload import Workload
+
+_SAME = {"gpt2124m": "gpt2", "gpt2small": "gpt2", "gpt2350m": "gpt2medium"}
+_SAME |= {"gpt2774m": "gpt2large", "gpt21558m": "gpt2xl"}
+_VIT_SIZES = {"tiny": "ti", "small": "s", "base": "b", "large": "l"}
+_VARIANT = re.compile(r"^meta-|(-(instruct|chat|it|hf|uncased|cased|deduped|v\d\.\d|224))+$")
+
+
+@cache
+def presets() -> dict[str, Workload]:
+    text = files(__package__).joinpath("presets.csv").read_text(encoding="utf-8")
+    rows = [{k: v for k, v in row.items() if v} for row in csv.DictReader(text.splitlines())]
+    return {row.pop("name"): Workload.model_validate(row) for row in rows}
+
+
+@cache
+def known_preset(name: str) -> Workload | None:
+    """Takes a hub's spelling too: `meta-llama/Llama-2-7b-hf`, `vit_base_patch16_224`."""
+    wanted = _plain(name)
+    return next((preset for key, preset in presets().items() if _plain(key) == wanted), None)
+
+
+def _plain(name: str) -> str:
+    text = _VARIANT.sub("", re.sub(r"[\s_]+", "-", name.rsplit("/", 1)[-1].strip().lower()))
+    text = re.sub(r"vit-(tiny|small|base|large)", lambda m: "vit" + _VIT_SIZES[m[1]], text)
+    text = text.replace("patch", "").replace("-", "")
+    return _SAME.get(text, text)
