@@ -1,10 +1,31 @@
 """The solver's one entry: a valid campaign in, a verified plan out."""
 
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 
 from runplan.models.campaign import Campaign
+from runplan.models.expansion import Expansion
 from runplan.models.plan import Plan
-from runplan.solver.request import Goal, Rank, Settings, Situation
+from runplan.solver.assembly import assemble
+from runplan.solver.compiler import Compiler
+from runplan.solver.effort import Effort, OutOfTimeError
+from runplan.solver.incumbent import Incumbent
+from runplan.solver.problem import Problem
+from runplan.solver.ranking import COVERAGE_RANKS, Ranking, coverage
+from runplan.solver.request import Goal, Rank, Settings, Situation, available_cores
+from runplan.solver.scheduling.greedy import empty_plan
+from runplan.solver.search import Search
+from runplan.solver.verifier.verify import verify
+
+# Kept from the time limit to verify the plan, write it and report on it.
+_CLOSING_SECONDS = 0.15
+_CLOSING_PER_JOB = 2e-4
+_LEAST_SEARCH_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -22,4 +43,72 @@ def solve(
     situation: Situation | None = None,
     goal: Goal | None = None,
 ) -> Solved:
-    raise NotImplementedError
+    settings, situation, goal = (
+        (settings or Settings()).begun(),
+        situation or Situation(),
+        goal or Goal(),
+    )
+    compiler = Compiler(Expansion(campaign), campaign.clock(situation.start), situation, goal)
+    problem = compiler.compile()
+    effort = _effort(settings, problem, situation)
+    incumbent = Incumbent(Ranking(problem, goal), empty_plan(problem), effort, settings.on_progress)
+    workers = settings.workers or available_cores()
+    search = Search(incumbent, goal, gap=settings.gap, workers=workers, seed=settings.seed)
+    warnings = []
+    try:
+        with _short_thread_turns():
+            search.run(effort)
+    except OutOfTimeError:
+        pass
+    except Exception as error:
+        if os.environ.get("RUNPLAN_DEBUG"):
+            raise
+        warnings.append(f"the search failed, and this is the best plan before that: {error!r}")
+    plan = _verified(compiler, incumbent, warnings)
+    pinned = {demand.name for demand in problem.demands if demand.pinned}
+    return Solved(
+        plan.model_copy(update={"stopped": effort.is_stopped, "warnings": tuple(warnings)}),
+        frozenset(takewhile(incumbent.is_proved, incumbent.ranking.ranks)),
+        tuple(claim.name for claim in plan.claims if claim.name in pinned and not claim.covered),
+    )
+
+
+def _effort(settings: Settings, problem: Problem, situation: Situation) -> Effort:
+    began, tasks = settings.began or 0, len(problem.tasks)
+    if settings.work_limit is not None:
+        return Effort.of(settings.work_limit, began, settings.stop, is_counted=True)
+    limit = settings.time_limit or min(8 + tasks / 400, 48 * max(1, tasks / 40_000))
+    afterwards = _CLOSING_SECONDS + _CLOSING_PER_JOB * (tasks / 3 + len(situation.facts))
+    # However short the limit, a plan without the greedy start would be of no use.
+    least = time.monotonic() - began + _LEAST_SEARCH_SECONDS
+    return Effort.of(max(limit - afterwards, least), began, settings.stop, is_counted=False)
+
+
+@contextmanager
+def _short_thread_turns() -> Iterator[None]:
+    """HiGHS calls back into Python often, and each call would wait out the search's whole turn."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(min(usual, 2e-4))
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
+
+
+def _verified(compiler: Compiler, incumbent: Incumbent, warnings: list[str]) -> Plan:
+    """The best plan that the verifier accepts."""
+    for draft in [incumbent.draft, *reversed(incumbent.earlier)]:
+        incumbent.replace(draft)
+        bounds = {rank: incumbent.bound(rank, given=COVERAGE_RANKS) for rank in COVERAGE_RANKS}
+        is_optimal = all(
+            coverage(draft.problem, rank, draft.selection)
+            >= bounds[rank] - incumbent.ranking.tolerance(rank)
+            for rank in (Rank.REQUIRED, Rank.SCORE)
+        )
+        plan = assemble(compiler, draft, bounds, is_optimal=is_optimal)
+        if not (faults := verify(plan)):
+            return plan
+        if os.environ.get("RUNPLAN_DEBUG"):
+            break
+        warnings.append(f"a better plan failed its check and was set aside: {faults[0]}")
+    raise RuntimeError(f"no plan passed the verifier: {faults[0]}")

@@ -1,0 +1,196 @@
+"""Turns the search's best draft into a plan."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from runplan.models.expansion import Expansion
+from runplan.models.ids import run_name, segment_id, smoke_id
+from runplan.models.plan import ClaimResult, Job, Plan
+from runplan.models.runs import Run
+from runplan.models.ways import estimated_experiments
+from runplan.solver.compiler import Compiler
+from runplan.solver.problem import MONEY
+from runplan.solver.ranking import coverage, required_finish
+from runplan.solver.request import Rank
+from runplan.solver.scheduling.draft import Draft
+from runplan.solver.shortfall import shortfall
+
+
+def assemble(
+    compiler: Compiler, draft: Draft, bounds: dict[Rank, float], *, is_optimal: bool
+) -> Plan:
+    problem, expansion, situation = draft.problem, compiler.expansion, compiler.situation
+    sweeps = {
+        sweep.experiment: count for sweep, count in zip(problem.sweeps, draft.trials, strict=True)
+    }
+    claims = tuple(_claim(compiler, draft, index, sweeps) for index in range(len(problem.demands)))
+    jobs = tuple(_Jobs(compiler, draft).in_order())
+    score = sum(claim.value for claim in claims)
+    required = coverage(problem, Rank.REQUIRED, draft.selection)
+    paid = (
+        cost
+        for budget, cost, _ in compiler.history.charges(compiler.routes.tariff)
+        if budget == MONEY
+    )
+    owed = (claim for claim in claims if claim.name not in expansion.withdrawn)
+    return Plan(
+        start=compiler.clock.at(0),
+        campaign=compiler.campaign,
+        status="optimal" if is_optimal else "feasible",
+        required_met=all(claim.covered for claim in owed if claim.priority == "required"),
+        score=score,
+        bound=score if is_optimal else max(score, bounds[Rank.SCORE]),
+        required_weight=required,
+        required_bound=max(required, bounds[Rank.REQUIRED]),
+        gpu_hours=round(sum(job.gpu_hours for job in jobs), 6),
+        money=round(max(0, sum(paid) + draft.schedule.spent[MONEY]), 6),
+        finish_minute=max((job.end_minute for job in jobs), default=0),
+        required_finish_minute=required_finish(draft),
+        now_minute=situation.now,
+        time_scale=dict(situation.time_scale),
+        estimated=estimated_experiments(compiler.campaign),
+        sweeps=sweeps,
+        claims=claims,
+        jobs=jobs,
+    )
+
+
+def _claim(compiler: Compiler, draft: Draft, index: int, sweeps: dict[str, int]) -> ClaimResult:
+    comparison, option, expansion = (
+        compiler.comparisons[index],
+        draft.options[index],
+        compiler.expansion,
+    )
+    common: dict[str, Any] = {
+        "name": comparison.name,
+        "priority": comparison.claim.priority,
+        "weight": comparison.weight,
+    }
+    if option is None:
+        return ClaimResult(covered=False, reason=_reason(expansion, draft, index), **common)
+    level = draft.problem.demands[index].options[option].level
+    has_results = any(spec.in_hand for spec in compiler.campaign.experiments.values())
+    runs = expansion.evidence(comparison, level, sweeps) if has_results else []
+    return ClaimResult(
+        covered=True,
+        alternative=level.alternative,
+        seeds=level.seeds,
+        across=level.across if comparison.claim.across else None,
+        value=draft.problem.value(index, option, draft.trials),
+        cited=level.cited,
+        runs_in_hand=sum(map(expansion.is_in_hand, runs)),
+        **common,
+    )
+
+
+def _reason(expansion: Expansion, draft: Draft, index: int) -> str | None:
+    demand = draft.problem.demands[index]
+    comparison = expansion.comparisons[demand.name]
+    if comparison.claim.refuted:
+        return "it is refuted"
+    if demand.name in expansion.withdrawn:
+        return f"it waits for {expansion.withdrawn[demand.name]}, which is refuted"
+    if comparison.claim.forbid is True:
+        return "it is forbidden"
+    return demand.obstacle or shortfall(draft, index)
+
+
+class _Jobs:
+    def __init__(self, compiler: Compiler, draft: Draft) -> None:
+        self.expansion, self.history, self.draft = compiler.expansion, compiler.history, draft
+        self.tasks, self.placed = draft.problem.tasks, draft.schedule.placed
+        previous = compiler.situation.previous
+        self._old_ids: dict[tuple[Run, int], str] = {}
+        for job in (*(previous.jobs if previous else ()), *self.history.facts):
+            if run := self.expansion.run_of(job):
+                self._old_ids[run, job.segment] = job.id
+        self._taken = {*self._old_ids.values(), *(job.id for job in self.history.facts)}
+        self._ids = {task: self._ids_of(task) for task in self.placed}
+
+    def in_order(self) -> Iterator[Job]:
+        yield from sorted(self._facts(), key=lambda job: job.start_minute)
+        demands, users = self.draft.problem.demands, self.draft.users
+        planned = []
+        for task in sorted(self.placed):
+            tier = min((demands[demand].tier for demand in users.get(task, ())), default=0)
+            for job in self._jobs_of(task):
+                planned.append(
+                    ((job.start_minute, not job.smoke, bool(job.host), tier, job.seed or 1), job)
+                )
+        yield from (job for _, job in sorted(planned, key=lambda pair: pair[0]))
+
+    def _facts(self) -> Iterator[Job]:
+        totals = {self.tasks[task].run: len(ids) for task, ids in self._ids.items()}
+        for job in self.history.facts:
+            run = self.expansion.run_of(job)
+            if job.state != "failed" and run is not None and run in totals:
+                job = job.model_copy(update={"segments": totals[run]})
+            yield job
+
+    def _ids_of(self, index: int) -> list[str]:
+        """Of all the run's jobs, those that have begun included."""
+        task = self.tasks[index]
+        if (run := task.run) is None:
+            return [smoke_id(task.experiment)]
+        ids = [job.id for job in self.history.runs[run].jobs] if run in self.history.runs else []
+        name = self._old_ids.get((run, 1)) or self._new_name(run)
+        segments = range(len(ids) + 1, len(ids) + len(self.placed[index].pieces) + 1)
+        return ids + [self._old_ids.get((run, n)) or segment_id(name, n) for n in segments]
+
+    def _new_name(self, run: Run) -> str:
+        name = run_name(run.experiment, self.expansion.config(run), run.seed, run.trial, run.shard)
+        # An old id can be a new run's too, once an edit has changed what tells runs apart.
+        while name in self._taken:
+            name += "+"
+        return name
+
+    def _last_id(self, index: int) -> str | None:
+        """None for a task that is done or not in the plan."""
+        task = self.tasks[index]
+        if index in self._ids or task.fixed_end is None:
+            return self._ids[index][-1] if index in self._ids else None
+        job = (
+            self.history.runs[task.run].jobs[-1]
+            if task.run
+            else self.history.smoke_tests[task.experiment]
+        )
+        return None if job.state == "done" else job.id
+
+    def _jobs_of(self, index: int) -> Iterator[Job]:
+        task, placement, ids = self.tasks[index], self.placed[index], self._ids[index]
+        run, way = task.run, placement.route.way
+        gated = (other for gate in task.gates for other in self.draft.evidence_of(gate))
+        earlier = (self._last_id(other) for other in (*task.leads, *task.parents, *gated))
+        awaited = tuple(dict.fromkeys(name for name in earlier if name))
+        for segment, (start, end) in enumerate(
+            placement.pieces, len(ids) - len(placement.pieces) + 1
+        ):
+            yield Job.model_construct(
+                id=ids[segment - 1],
+                experiment=task.experiment,
+                config=self.expansion.config(run) if run else {},
+                seed=run and run.seed,
+                trial=run and run.trial,
+                smoke=run is None,
+                segment=segment,
+                segments=len(ids),
+                mode=way.mode,
+                pool=way.pool,
+                gpus=way.gpus if placement.host is None else 0,
+                start_minute=start,
+                end_minute=end,
+                after=awaited if segment == 1 else (ids[segment - 2],),
+                state="planned",
+                shard=run and run.shard,
+                resumes_at=run and self._resumes_at(run),
+                sharing=way.sharing if way.sharing > 1 else None,
+                host=None if placement.host is None else self._ids[placement.host][0],
+                ledger_id=None,
+                cause=None,
+            )
+
+    def _resumes_at(self, run: Run) -> float | None:
+        if run in self.history.runs:
+            return self.history.runs[run].jobs[0].resumes_at
+        earlier = self.expansion.checkpoint_before(run)
+        return earlier and self.expansion.progress_of(earlier)

@@ -1,0 +1,250 @@
+"""Compiles a campaign, its facts and a goal into a `Problem`."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from graphlib import TopologicalSorter
+
+from runplan.models.claims import PRIORITIES
+from runplan.models.clock import Clock
+from runplan.models.expansion import Expansion, level_of
+from runplan.models.levels import Comparison
+from runplan.models.plan import Plan
+from runplan.models.runs import Run
+from runplan.models.values import whole_minutes
+from runplan.models.ways import smoke_pools
+from runplan.solver.history import History
+from runplan.solver.prices import set_prices
+from runplan.solver.problem import Before, Demand, Need, Option, Problem, Selection, Sweep, Task
+from runplan.solver.request import Goal, Situation
+from runplan.solver.routes import Routes
+from runplan.solver.windows import narrow
+
+
+class Compiler:
+    """Also keeps what it takes to turn a solution back into a plan."""
+
+    def __init__(
+        self, expansion: Expansion, clock: Clock, situation: Situation, goal: Goal
+    ) -> None:
+        self.expansion, self.campaign, self.clock = expansion, expansion.campaign, clock
+        self.situation, self.goal = situation, goal
+        self.horizon = self.campaign.horizon(clock)
+        self.history = History(expansion, situation)
+        self.comparisons = list(expansion.comparisons.values())
+        self._demand_at = {comparison.name: i for i, comparison in enumerate(self.comparisons)}
+        self._parents: dict[Run, list[Run]] = {}
+        self._due: dict[Run, int] = {}
+        self._options = [self._options_of(comparison) for comparison in self.comparisons]
+        self._masks = [
+            self._masks_of(*p) for p in zip(self.comparisons, self._options, strict=True)
+        ]
+        self.routes = Routes(expansion, clock, self.history, situation.time_scale, self._parents)
+        self._sweeps = list(self._all_sweeps())
+        self._sweep_at = {sweep.experiment: i for i, sweep in enumerate(self._sweeps)}
+        self._tasks: list[Task] = []
+        self._task_at: dict[Run, int] = {}
+        self._smoke_at: dict[str, int] = {}
+
+    def compile(self) -> Problem:
+        self._add_tasks()
+        now, tariff = max(0, self.situation.now or 0), self.routes.tariff
+        problem = Problem(
+            now=now,
+            horizon=self.horizon,
+            capacities=self.history.capacities_left(tariff, now),
+            budgets=self.history.budgets_left(tariff),
+            tasks=self._tasks,
+            demands=[self._demand(index) for index in range(len(self.comparisons))],
+            sweeps=self._sweeps,
+            strict=self.campaign.tiers == "strict",
+        )
+        narrow(problem)
+        set_prices(problem)
+        if previous := self.situation.previous:
+            problem.previous = self._selection_of(previous, problem)
+            problem.before = self._places_in(previous)
+        return problem
+
+    def _options_of(self, comparison: Comparison) -> tuple[Option, ...]:
+        if comparison.name in self.expansion.withdrawn:
+            return ()
+        options = []
+        for level in comparison.levels():
+            cheaper = comparison.alternatives[level.alternative].with_ if level.alternative else {}
+            options.append(Option(level, comparison.value(level), self.expansion.changes(cheaper)))
+        floor = self.goal.must_cover.get(comparison.name, 0) * (1 - 1e-9)
+        return tuple(option for option in options if option.value >= floor)
+
+    def _due_of(self, comparison: Comparison) -> int:
+        own = comparison.claim.deadline
+        return min(self.horizon, self.clock.minute(own, end_of_day=True)) if own else self.horizon
+
+    def _masks_of(self, comparison: Comparison, options: tuple[Option, ...]) -> dict[Run, int]:
+        """Each run that the claim may need, with a bit for every option that needs it."""
+        masks: dict[Run, int] = defaultdict(int)
+        due = self._due_of(comparison)
+        for alternative in dict.fromkeys(option.level.alternative for option in options):
+            levels = [
+                (i, o.level) for i, o in enumerate(options) if o.level.alternative == alternative
+            ]
+            known: dict[object, int] = {}
+            for cell in self.expansion.cells(comparison, alternative):
+                if cell[:3] not in known:
+                    known[cell[:3]] = sum(1 << bit for bit, level in levels if cell.is_in(level))
+                for run in cell.runs if known[cell[:3]] else ():
+                    masks[run] |= known[cell[:3]]
+                    self._due[run] = max(self._due.get(run, -1), due)
+        waiting = list(masks)
+        for run in waiting:
+            if run not in self._parents:
+                self._parents[run] = self.history.parents(run)
+            mask = masks[run]
+            for parent in self._parents[run]:
+                if mask & ~masks[parent]:
+                    masks[parent] |= mask
+                    waiting.append(parent)
+        return masks
+
+    def _all_sweeps(self) -> Iterable[Sweep]:
+        read = self.history.trials_read()
+        for name, spec in self.campaign.experiments.items():
+            if spec.trials:
+                low, high = spec.trials
+                if name in read:
+                    low = high = min(max(read[name], low), high)
+                low = min(max(low, self.goal.min_trials.get(name, 0)), high)
+                yield Sweep(name, range(low, high + 1), spec.trials.high)
+
+    def _add_tasks(self) -> None:
+        runs = defaultdict(list)
+        for run in self._parents:
+            if not self.expansion.is_in_hand(run):
+                runs[run.experiment].append(run)
+        gates = {name: self.expansion.awaited(name) for name in self.campaign.experiments}
+        graph = {
+            name: [
+                *spec.after,
+                *(n for c in gates[name] for n in self.expansion.comparisons[c].claim.needs),
+            ]
+            for name, spec in self.campaign.experiments.items()
+        }
+        for name in TopologicalSorter(graph).static_order():
+            if self.campaign.experiments[name].progress:
+                runs[name].sort(key=self.expansion.progress_of)
+            self._add_smoke_test(name, runs[name])
+            self._add_runs(name, runs[name], tuple(self._demand_at[claim] for claim in gates[name]))
+
+    def _add_smoke_test(self, name: str, runs: list[Run]) -> None:
+        if fact := self.history.smoke_tests.get(name):
+            task = Task(name, None, fixed_end=fact.end_minute)
+        elif (
+            name in self.history.started
+            or (routes := self.routes.of_smoke_test(name, runs)) is None
+        ):
+            return
+        else:
+            earlier = self.campaign.experiments[name].after
+            leads = tuple(self._smoke_at[other] for other in earlier if other in self._smoke_at)
+            pools = frozenset(smoke_pools(self.expansion, name))
+            task = Task(name, None, routes, leads=leads, smoke_pools=pools)
+        self._smoke_at[name] = len(self._tasks)
+        self._tasks.append(task)
+
+    def _add_runs(self, name: str, runs: list[Run], gates: tuple[int, ...]) -> None:
+        spec, smoke, sweep = (
+            self.campaign.experiments[name],
+            self._smoke_at.get(name),
+            self._sweep_at.get(name),
+        )
+        release = max(0, self.clock.minute(spec.not_before)) if spec.not_before else 0
+        wait = whole_minutes(spec.wait)
+        for run in runs:
+            task = Task(
+                name, run, sweep=sweep, trial=run.trial or 0, latest_end=self._due.get(run, -1)
+            )
+            earlier = [self._task_at[p] for p in self._parents[run] if p in self._task_at]
+            task.parents = tuple(i for i in earlier if self._tasks[i].experiment != name)
+            task.leads = tuple(i for i in earlier if self._tasks[i].experiment == name)
+            if run in self.history.runs:
+                self._resume(task, run)
+            else:
+                task.routes, task.smoke_pools = self.routes.of_run(run), self.routes.pools_of(run)
+                task.leads += () if smoke is None else (smoke,)
+                task.gates, task.wait, task.release, task.smoke = gates, wait, release, smoke
+            self._task_at[run] = len(self._tasks)
+            self._tasks.append(task)
+
+    def _resume(self, task: Task, run: Run) -> None:
+        """A run that has begun is fixed, goes on, or is left with no route and so no use."""
+        begun = self.history.runs[run]
+        task.fixed_holds = tuple(h for h in self.history.holds(run, self.routes.tariff) if h.freed)
+        earlier = (self._tasks[index] for index in (*task.parents, *task.leads))
+        if any(other.fixed_end is None and not self._is_spare_trial(other) for other in earlier):
+            return
+        if begun.is_whole:
+            task.fixed_end = begun.end
+        elif begun.has_no_gaps:
+            task.routes, task.release = self.routes.of_run(run), max(0, begun.end)
+
+    def _is_spare_trial(self, task: Task) -> bool:
+        return task.sweep is not None and task.trial > self._sweeps[task.sweep].counts[-1]
+
+    def _demand(self, index: int) -> Demand:
+        comparison = self.comparisons[index]
+        claim = comparison.claim
+        return Demand(
+            name=comparison.name,
+            tier=PRIORITIES.index(claim.priority),
+            weight=comparison.weight,
+            options=self._options[index],
+            needs=self._needs(self._masks[index]),
+            sweeps=tuple(self._sweep_at[name] for name in self.expansion.sweeps(comparison)),
+            prerequisites=tuple(
+                self._demand_at[n] for n in self.expansion.prerequisites(comparison)
+            ),
+            group=comparison.scale_group,
+            pinned=claim.pin is not None or comparison.name in self.goal.must_cover,
+            release=max(0, self.clock.minute(claim.on_hold)) if claim.on_hold else 0,
+            due=self._due_of(comparison),
+        )
+
+    def _needs(self, masks: dict[Run, int]) -> tuple[Need, ...]:
+        """Tasks that the same options and the same counts of trials need go together."""
+        groups = defaultdict(list)
+        smoke_masks: dict[int, int] = defaultdict(int)
+        for run, mask in masks.items():
+            if (index := self._task_at.get(run)) is None or self._is_spare_trial(
+                self._tasks[index]
+            ):
+                continue
+            task = self._tasks[index]
+            is_choice = task.sweep is not None and task.trial > self._sweeps[task.sweep].counts[0]
+            groups[(mask, task.sweep, task.trial) if is_choice else (mask, None, 0)].append(index)
+            if task.smoke is not None and not is_choice and all(r.way.gpus for r in task.routes):
+                smoke_masks[task.smoke] |= mask
+        for smoke, mask in smoke_masks.items():
+            groups[mask, None, 0].append(smoke)
+        return tuple(Need(key[0], tuple(tasks)) for key, tasks in groups.items())
+
+    def _selection_of(self, plan: Plan, problem: Problem) -> Selection:
+        levels = {claim.name: level_of(claim) for claim in plan.claims if claim.covered}
+        options = tuple(
+            next((i for i, o in enumerate(d.options) if o.level == levels.get(d.name)), None)
+            for d in problem.demands
+        )
+        trials = tuple(
+            min(max(plan.sweeps.get(s.experiment, 0), s.counts[0]), s.counts[-1])
+            for s in self._sweeps
+        )
+        return Selection(options, trials)
+
+    def _places_in(self, plan: Plan) -> dict[int, Before]:
+        places: dict[int, Before] = {}
+        for job in (job for job in plan.jobs if not job.is_fact):
+            run = self.expansion.run_of(job)
+            index = self._task_at.get(run) if run else self._smoke_at.get(job.experiment)
+            if index is not None and (run or job.smoke) and self._tasks[index].fixed_end is None:
+                places.setdefault(
+                    index, Before(job.mode, job.pool, job.sharing or 1, job.start_minute)
+                )
+        return places

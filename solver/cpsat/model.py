@@ -1,0 +1,128 @@
+"""Improves one rank within a scope, with CP-SAT."""
+
+import math
+import threading
+import time
+from typing import NamedTuple
+
+from ortools.sat.python import cp_model
+
+from runplan.solver.cpsat.constraints import add_constraints
+from runplan.solver.cpsat.objective import Objectives
+from runplan.solver.cpsat.scope import Scope
+from runplan.solver.cpsat.variables import Variables
+from runplan.solver.effort import Effort, in_background
+from runplan.solver.ranking import COVERAGE_RANKS, Ranking, Standing
+from runplan.solver.request import Rank
+from runplan.solver.scheduling.draft import Draft
+
+_WORK_PER_TASK = 3e-4
+# CP-SAT's unit of deterministic time takes several seconds on scheduling models.
+_WORK_PER_DETERMINISTIC_UNIT = 10
+
+
+class Result(NamedTuple):
+    draft: Draft | None
+    is_solved: bool
+    """Nothing in the scope is better."""
+    bound: float
+    """For the whole problem; inf where the model is a restriction."""
+
+
+class _Patience(cp_model.CpSolverSolutionCallback):
+    """Ends a search that has gone on for several times as long as it took to find its best."""
+
+    def __init__(self, least: float) -> None:
+        super().__init__()
+        self._least, self._began = least, time.monotonic()
+        self._found_after = 0.0
+        self.over = threading.Event()
+
+    def on_solution_callback(self) -> None:
+        self._found_after = time.monotonic() - self._began
+
+    def watch(self, solver: cp_model.CpSolver) -> None:
+        while not self.over.wait(0.05):
+            if time.monotonic() - self._began > self._least + 3 * self._found_after:
+                solver.stop_search()
+
+
+def improve(
+    scope: Scope, ranking: Ranking, rank: Rank, standing: Standing, effort: Effort,
+    *, workers: int, seed: int, patience: float = math.inf,
+) -> Result:  # fmt: skip
+    """Looks for a draft that keeps the standing on the earlier ranks, and betters it on this one."""
+    model, problem = cp_model.CpModel(), ranking.problem
+    kept = [other for other in (*ranking.before(rank), rank) if other is not Rank.CHANGES]
+    variables = Variables(model, scope, _latest_end(scope, kept, standing))
+    add_constraints(model, variables)
+    objectives = Objectives(model, variables, ranking)
+    objectives.add_budgets()
+    is_selecting = any(len(choices) > 1 for choices in (*scope.options, *scope.trials))
+    goal = None
+    for other in (
+        other for other in kept if is_selecting or other not in COVERAGE_RANKS or other is rank
+    ):
+        goal = objectives.of(other)
+        floor = standing[other] - goal.offset - goal.error - ranking.tolerance(other) / 2
+        model.add(goal.expression >= math.ceil(floor * goal.scale))
+    assert goal is not None
+    model.minimize(-goal.expression)
+    effort.charge(_WORK_PER_TASK * len(scope.tasks) + 2e-6 * len(problem.tasks))
+    solver = _solver(effort, workers, seed, len(scope.tasks))
+    status = _solve(solver, model, effort, patience)
+    if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+        # With the plan in hand as a solution, INFEASIBLE can only be a fault of the solver's.
+        return Result(None, status != cp_model.UNKNOWN, math.inf)
+    bound = goal.offset - solver.best_objective_bound / goal.scale + goal.error
+    return Result(
+        variables.draft_in(solver),
+        status == cp_model.OPTIMAL,
+        bound if variables.is_exact else math.inf,
+    )
+
+
+def _latest_end(scope: Scope, kept: list[Rank], standing: Standing) -> int:
+    problem, draft = scope.base.problem, scope.base
+    if Rank.FINISH in kept:
+        return min(problem.horizon, -round(standing[Rank.FINISH]))
+    if Rank.REQUIRED_FINISH in kept and not scope.is_everything:
+        tiers = (
+            min((problem.demands[d].tier for d in draft.users.get(t, ())), default=0)
+            for t in scope.tasks
+        )
+        if not any(tiers):
+            return min(problem.horizon, -round(standing[Rank.REQUIRED_FINISH]))
+    return problem.horizon
+
+
+def _solver(effort: Effort, workers: int, seed: int, tasks: int) -> cp_model.CpSolver:
+    solver = cp_model.CpSolver()
+    parameters = solver.parameters
+    parameters.random_seed = seed % 2**31
+    parameters.catch_sigint_signal = False
+    parameters.num_workers = max(2, workers)
+    if effort.is_counted:
+        parameters.num_workers = 1
+        parameters.max_deterministic_time = effort.left() / _WORK_PER_DETERMINISTIC_UNIT
+    else:
+        parameters.max_time_in_seconds = effort.left()
+    import os
+
+    if os.environ.get("CPP"):
+        parameters.merge_text_format(os.environ["CPP"])
+    return solver
+
+
+def _solve(
+    solver: cp_model.CpSolver, model: cp_model.CpModel, effort: Effort, patience: float
+) -> cp_model.CpSolverStatus:
+    watcher = _Patience(patience)
+    if patience < math.inf and not effort.is_counted:
+        in_background(lambda: watcher.watch(solver))
+    try:
+        status = effort.wait_for(lambda: solver.solve(model, watcher), solver.stop_search)
+    finally:
+        watcher.over.set()
+    effort.charge(0.01 + solver.response_proto.deterministic_time * _WORK_PER_DETERMINISTIC_UNIT)
+    return status

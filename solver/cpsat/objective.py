@@ -1,0 +1,135 @@
+"""Budgets and ranks as whole-number expressions."""
+
+import math
+from collections import defaultdict
+from itertools import product
+from typing import NamedTuple
+
+from ortools.sat.python.cp_model import CpModel, LinearExpr
+
+from runplan.solver.cpsat.variables import Expression, PieceVars, RouteVars, Variables
+from runplan.solver.problem import NEVER, Budget, Rate
+from runplan.solver.ranking import BUDGET_OF, COVERAGE_RANKS, Ranking, worth
+from runplan.solver.request import Rank
+
+# A price with six decimals, per minute, is then whole.
+_CHARGE_SCALE = 6e7
+_LARGEST_SUM = 1e15
+
+
+class Scaled(NamedTuple):
+    """The true value is `offset + expression / scale`, give or take `error`."""
+
+    expression: Expression
+    scale: float = 1
+    offset: float = 0
+    error: float = 0
+
+
+class Objectives:
+    def __init__(self, model: CpModel, variables: Variables, ranking: Ranking) -> None:
+        self.model, self.variables, self.ranking = model, variables, ranking
+        self.problem = variables.problem
+        self._charges: dict[int, list[tuple[Expression, float, int]]] = defaultdict(list)
+        """For each budget: a quantity, its unit price, and the most that it can be."""
+        for own in variables.tasks.values():
+            for option in own.routes:
+                self._add_charges(option)
+
+    def _add_charges(self, option: RouteVars) -> None:
+        for budget, amount in option.used.fees:
+            self._charges[budget].append((option.chosen, amount, 1))
+        for rate in option.used.rates:
+            budget = self.problem.budgets[rate.budget]
+            for piece in option.pieces:
+                billed = self._billed_minutes(piece, rate, budget)
+                most = max(option.route.minutes, rate.least_minutes)
+                self._charges[rate.budget].append((billed, rate.per_minute, most))
+
+    def _billed_minutes(self, piece: PieceVars, rate: Rate, budget: Budget) -> Expression:
+        is_fixed = isinstance(piece.minutes, int)
+        minutes = piece.minutes * piece.present if is_fixed else piece.minutes
+        if is_fixed:
+            surplus = max(0, rate.least_minutes - piece.minutes) * piece.present
+        else:
+            surplus = rate.least_minutes and self._most(
+                0, rate.least_minutes * piece.present - minutes
+            )
+        if not budget.is_windowed:
+            return minutes + surplus
+        early, late = (
+            self._most(0, budget.start - piece.start),
+            self._most(0, piece.end - budget.end),
+        )
+        inside = self._most(0, minutes - early - late)
+        if not rate.least_minutes:
+            return inside
+        before, after = self.model.new_bool_var(""), self.model.new_bool_var("")
+        self.model.add(piece.start < budget.start).only_enforce_if(before)
+        self.model.add(piece.start >= budget.end).only_enforce_if(after)
+        return inside + self._most(0, surplus - rate.least_minutes * (before + after))
+
+    def _most(self, *expressions: Expression) -> Expression:
+        result = self.variables.number(0, 2 * max(self.problem.horizon, 2**24))
+        self.model.add_max_equality(result, expressions)
+        return result
+
+    def spending(self, budget: int) -> Scaled:
+        charges = self._charges[budget]
+        scale = min(_CHARGE_SCALE, _LARGEST_SUM / max(1, sum(p * most for _, p, most in charges)))
+        error = sum(abs(round(p * scale) - p * scale) * most for _, p, most in charges) / scale
+        total = LinearExpr.sum([quantity * round(price * scale) for quantity, price, _ in charges])
+        return Scaled(total, scale, self.variables.background.spent[budget], error)
+
+    def add_budgets(self) -> None:
+        for budget in self._charges:
+            if (left := self.variables.background.left(budget)) < math.inf:
+                spent = self.spending(budget)
+                limit = min((left - spent.error) * spent.scale, 2 * _LARGEST_SUM)
+                self.model.add(spent.expression <= max(0, math.floor(limit)))
+                self.variables.is_exact &= spent.error < 1e-7
+
+    def of(self, rank: Rank) -> Scaled:
+        if rank in COVERAGE_RANKS:
+            return self._coverage(rank)
+        if rank in BUDGET_OF:
+            spent = self.spending(BUDGET_OF[rank])
+            return spent._replace(expression=-spent.expression, offset=-spent.offset)
+        return Scaled(-self._finish(required_only=rank is Rank.REQUIRED_FINISH))
+
+    def _coverage(self, rank: Rank) -> Scaled:
+        variables, base = self.variables, self.variables.scope.base
+        terms = []
+        for index, (demand, chosen) in enumerate(
+            zip(self.problem.demands, variables.chosen, strict=True)
+        ):
+            sweeps = demand.sweeps if rank in (Rank.SCORE, Rank.CORE_SCORE) else ()
+            for option, *counts in product(chosen, *(variables.tried[sweep] for sweep in sweeps)):
+                picks = dict(zip(sweeps, counts, strict=True))
+                trials = tuple(picks.get(sweep, count) for sweep, count in enumerate(base.trials))
+                value = worth(self.problem, rank, index, self.problem.value(index, option, trials))
+                if option is not None and value:
+                    literals = [chosen[option], *(variables.tried[s][t] for s, t in picks.items())]
+                    hint = option == base.options[index] and trials == base.trials
+                    terms.append((variables.all_of(literals, hint), value))
+        finest = 4 * len(self.problem.demands) / self.ranking.tolerance(rank)
+        scale = min(finest, _LARGEST_SUM / max(1, sum(value for _, value in terms)))
+        total = LinearExpr.sum([literal * round(value * scale) for literal, value in terms])
+        return Scaled(total, scale, error=len(self.problem.demands) / 2 / scale)
+
+    def _finish(self, *, required_only: bool) -> Expression:
+        variables, problem = self.variables, self.problem
+        finish = variables.number(0, NEVER, -round(self.ranking.measure(
+            Rank.REQUIRED_FINISH if required_only else Rank.FINISH, variables.scope.base
+        )))  # fmt: skip
+        for index in (*variables.tasks, *variables.background.ends):
+            present, end = variables.end_of(index) or (False, 0)
+            conditions = [present]
+            if required_only:
+                users = variables.wanted[index] if problem.tasks[index].run else ()
+                conditions = [
+                    active for demand, active in users if problem.demands[demand].tier == 0
+                ]
+            for condition in conditions:
+                self.model.add(finish >= end).only_enforce_if(condition)
+        return finish

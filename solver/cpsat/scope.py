@@ -1,0 +1,54 @@
+"""The part of a problem that one CP-SAT model may change."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from runplan.solver.problem import Selection
+from runplan.solver.scheduling.draft import Draft
+
+
+@dataclass(frozen=True)
+class Scope:
+    base: Draft
+    """The hint, and where tasks that are not free stay."""
+    options: tuple[tuple[int | None, ...], ...]
+    trials: tuple[tuple[int, ...], ...]
+    free: frozenset[int] | None = None
+    """None frees every task."""
+    is_everything: bool = False
+
+    @classmethod
+    def everything(cls, base: Draft) -> "Scope":
+        options = tuple((None, *demand.open) for demand in base.problem.demands)
+        trials = tuple(tuple(sweep.counts) for sweep in base.problem.sweeps)
+        return cls(base, options, trials, is_everything=True)
+
+    @classmethod
+    def between(cls, base: Draft, other: Selection) -> "Scope":
+        """Each claim and sweep as in the base or as in the other selection."""
+        options = tuple(
+            tuple(dict.fromkeys(p)) for p in zip(base.options, other.options, strict=True)
+        )
+        trials = tuple(tuple(dict.fromkeys(p)) for p in zip(base.trials, other.trials, strict=True))
+        return cls(base, options, trials)
+
+    @classmethod
+    def timing(cls, base: Draft, free: frozenset[int] | None = None) -> "Scope":
+        """The base's selection, with all or some of its tasks free to move."""
+        return cls(base, tuple((o,) for o in base.options), tuple((t,) for t in base.trials), free)
+
+    @cached_property
+    def tasks(self) -> list[int]:
+        """Those that the model places."""
+        if self.free is not None:
+            return sorted(self.free)
+        problem, most = self.base.problem, tuple(map(max, self.trials))
+        found = {
+            task
+            for demand, options in enumerate(self.options)
+            for option in options
+            for task in problem.tasks_for(demand, option, most)
+        }
+        tests = {problem.tasks[task].smoke for task in found}
+        found |= {test for test in tests if test is not None}
+        return sorted(task for task in found if problem.tasks[task].fixed_end is None)

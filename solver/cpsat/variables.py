@@ -1,0 +1,251 @@
+"""The CP-SAT model's variables, asked for in the problem's own terms."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ortools.sat.python.cp_model import CpModel, CpSolver, IntVar, LinearExpr
+
+from runplan.solver.cpsat.scope import Scope
+from runplan.solver.problem import Route, Selection
+from runplan.solver.scheduling.draft import Draft
+from runplan.solver.scheduling.schedule import Placement
+
+# A CP-SAT literal or expression, or a constant in its place; the library's own types for these
+# do not survive arithmetic.
+Expression = Any
+_MOST_SPARE_CUTS = 5
+_FEW_TASKS = 12
+_MOST_HOSTS = 12
+
+
+@dataclass
+class PieceVars:
+    present: Expression
+    start: Expression
+    minutes: Expression
+    end: Expression
+
+
+@dataclass
+class RouteVars:
+    route: Route
+    chosen: Expression
+    pieces: list[PieceVars]
+    hosts: dict[int, IntVar] | None = None
+    """If it rides on a shared GPU: each task that may be its host."""
+
+    @property
+    def used(self) -> Route:
+        return self.route if self.hosts is None else self.route.rider or self.route
+
+
+@dataclass
+class TaskVars:
+    present: Expression
+    start: IntVar
+    end: Expression = None
+    routes: list[RouteVars] = field(default_factory=list)
+
+    @property
+    def ready(self) -> Expression:
+        """The latest moment at which it may have become ready."""
+        waits = {option.route.queue_wait for option in self.routes}
+        if len(waits) <= 1:
+            return self.start - sum(waits)
+        return self.start - sum(option.route.queue_wait * option.chosen for option in self.routes)
+
+
+class Variables:
+    def __init__(self, model: CpModel, scope: Scope, latest: int) -> None:
+        """No task may end after `latest`."""
+        self.model, self.scope, self.problem, self.latest = model, scope, scope.base.problem, latest
+        self.is_exact = scope.is_everything
+        """Whether the model leaves out no plan, so that its bounds are proofs."""
+        self.background = scope.base.schedule.copy()
+        for task in sorted(
+            scope.base.schedule.placed if scope.free is None else scope.free, reverse=True
+        ):
+            if scope.free is not None or scope.base.schedule.placed[task].host is not None:
+                self.background.remove(task)
+        for task in list(self.background.placed) if scope.free is None else ():
+            self.background.remove(task)
+        self.chosen = [
+            self._one_of(o, b) for o, b in zip(scope.options, scope.base.options, strict=True)
+        ]
+        self.tried = [
+            self._one_of(t, b) for t, b in zip(scope.trials, scope.base.trials, strict=True)
+        ]
+        self.wanted: dict[int, list[tuple[int, Expression]]] = defaultdict(list)
+        """For each task, the demands that may need it and whether each does."""
+        self._add_needs()
+        self.tasks: dict[int, TaskVars] = {}
+        self._leaders: dict[Route, list[int]] = defaultdict(list)
+        for task in scope.tasks:
+            self._add_task(task)
+
+    def flag(self, hint: bool) -> IntVar:
+        literal = self.model.new_bool_var("")
+        self.model.add_hint(literal, hint)
+        return literal
+
+    def number(self, low: int, high: int, hint: int | None = None) -> IntVar:
+        variable = self.model.new_int_var(low, max(low, high), "")
+        if hint is not None:
+            self.model.add_hint(variable, min(max(hint, low), max(low, high)))
+        return variable
+
+    def any_of(self, literals: Sequence[Expression], hint: bool) -> Expression:
+        if any(literal is True for literal in literals):
+            return True
+        literals = [literal for literal in literals if literal is not False]
+        if len(literals) <= 1:
+            return literals[0] if literals else False
+        result = self.flag(hint)
+        self.model.add_max_equality(result, literals)
+        return result
+
+    def all_of(self, literals: Sequence[Expression], hint: bool) -> Expression:
+        return negated(self.any_of([negated(literal) for literal in literals], not hint))
+
+    def end_of(self, task: int) -> tuple[Expression, Expression] | None:
+        """Whether it is planned, and its end."""
+        if task in self.tasks:
+            return self.tasks[task].present, self.tasks[task].end
+        return (True, self.background.ends[task]) if task in self.background.ends else None
+
+    def _one_of(self, choices: Sequence[Any], hint: object) -> dict[Any, Expression]:
+        if len(choices) == 1:
+            return {choices[0]: True}
+        literals = {choice: self.flag(choice == hint) for choice in choices}
+        self.model.add_exactly_one(literals.values())
+        return literals
+
+    def _add_needs(self) -> None:
+        problem, base = self.problem, self.scope.base
+        for index, (demand, chosen) in enumerate(zip(problem.demands, self.chosen, strict=True)):
+            for need in demand.needs:
+                options = [o for o in chosen if o is not None and need.levels >> o & 1]
+                if not options:
+                    continue
+                hint = base.options[index] in options
+                active = len(options) == len(chosen) or self.any_of(
+                    [chosen[o] for o in options], hint
+                )
+                first = problem.tasks[need.tasks[0]]
+                if first.sweep is not None and first.trial > min(tried := self.tried[first.sweep]):
+                    counted = problem.is_counted(need, base.trials)
+                    enough = self.any_of([v for t, v in tried.items() if t >= first.trial], counted)
+                    active = self.all_of([active, enough], hint and counted)
+                for task in need.tasks if active is not False else ():
+                    self.wanted[task].append((index, active))
+
+    def _add_task(self, index: int) -> None:
+        task, placed = self.problem.tasks[index], self.scope.base.schedule.placed.get(index)
+        present = self.any_of([active for _, active in self.wanted[index]], placed is not None)
+        if task.run is None and present is not True:
+            present = self.flag(placed is not None)
+        routes = task.routes if self.scope.free is None else self.scope.base.routes(index)
+        due = min(task.latest_end, self.latest)
+        first = max(
+            self.problem.now, task.earliest_ready + min((r.queue_wait for r in routes), default=0)
+        )
+        routes = tuple(route for route in routes if first + route.span <= due)
+        last = due - min((route.span for route in routes), default=0)
+        own = self.tasks[index] = TaskVars(
+            present, self.number(first, last, placed.start if placed else first)
+        )
+        choices = [(route, False) for route in routes]
+        choices += [(route, True) for route in routes if self._leaders[route]]
+        for route, rides in choices:
+            is_hint = (
+                placed is not None and placed.route is route and rides == (placed.host is not None)
+            )
+            chosen = present if len(choices) == 1 else self.flag(is_hint)
+            pieces = self._pieces(
+                route, own.start, chosen, (first, due), placed if is_hint else None
+            )
+            own.routes.append(RouteVars(route, chosen, pieces))
+            if rides:
+                hosts = self._leaders[route][-_MOST_HOSTS:]
+                self.is_exact &= len(hosts) == len(self._leaders[route])
+                own.routes[-1].hosts = {
+                    h: self.flag(is_hint and bool(placed and placed.host == h)) for h in hosts
+                }
+        for route in (route for route in routes if route.rider):
+            self._leaders[route].append(index)
+        if len(choices) != 1:
+            self.model.add(LinearExpr.sum([option.chosen for option in own.routes]) == present)
+        self._add_end(own, (first, due), placed)
+
+    def _add_end(self, own: TaskVars, window: tuple[int, int], placed: Placement | None) -> None:
+        if len(own.routes) == 1 and len(own.routes[0].pieces) == 1:
+            own.end = own.routes[0].pieces[0].end
+            return
+        soonest = window[0] + min((option.route.span for option in own.routes), default=0)
+        own.end = self.number(soonest, window[1], placed.end if placed else soonest)
+        for option in own.routes:
+            self.model.add(own.end == option.pieces[-1].end).only_enforce_if(option.chosen)
+
+    def _pieces(
+        self, route: Route, start: IntVar, chosen: Expression, window: tuple[int, int],
+        placed: Placement | None,
+    ) -> list[PieceVars]:  # fmt: skip
+        """A job that is not used has no length, and sits at the end of the one before."""
+        count = self._most_pieces(route, window[1] - window[0], len(placed.pieces) if placed else 0)
+        if count == 1 or route.restart is None:
+            return [PieceVars(chosen, start, route.minutes, start + route.minutes)]
+        pieces: list[PieceVars] = []
+        spans = list(placed.pieces) if placed else []
+        for number in range(count):
+            idle = spans[-1][1] if spans else window[0]
+            begin, end = spans[number] if number < len(spans) else (idle, idle)
+            pieces.append(
+                PieceVars(
+                    chosen if number < route.pieces else self.flag(number < len(spans)),
+                    self.number(*window, begin) if number else start,
+                    self.number(0, min(route.longest, route.minutes), end - begin),
+                    self.number(*window, end),
+                )
+            )
+        return pieces
+
+    def _most_pieces(self, route: Route, window: int, hinted: int) -> int:
+        if route.restart is None:
+            return 1
+        spare = (window - route.span) // max(1, route.restart + route.queue_wait)
+        possible = min(route.minutes - route.restart, route.pieces + spare)
+        has_outages = any(len(self.problem.capacities[c].steps) > 1 for c, _ in route.loads)
+        allowed = _MOST_SPARE_CUTS if len(self.scope.tasks) <= _FEW_TASKS else int(has_outages)
+        count = min(possible, max(hinted, route.pieces + allowed))
+        self.is_exact &= count == possible
+        return count
+
+    def draft_in(self, solver: CpSolver) -> Draft:
+        def picked(literals: dict[Any, Expression]) -> Any:
+            return next(key for key, literal in literals.items() if solver.boolean_value(literal))
+
+        selection = Selection(tuple(map(picked, self.chosen)), tuple(map(picked, self.tried)))
+        draft = (
+            Draft(self.problem, selection) if self.scope.free is None else self.scope.base.copy()
+        )
+        draft.schedule = self.background.copy()
+        for index, own in self.tasks.items():
+            for option in (option for option in own.routes if solver.boolean_value(option.chosen)):
+                used = (piece for piece in option.pieces if solver.boolean_value(piece.present))
+                pieces = tuple(
+                    (solver.value(piece.start), solver.value(piece.end)) for piece in used
+                )
+                draft.place(
+                    index,
+                    Placement(option.route, pieces, picked(option.hosts) if option.hosts else None),
+                )
+        for holder in list(draft.schedule.freed):
+            draft.settle_stock(holder)
+        draft.drop_idle_smoke_tests()
+        return draft
+
+
+def negated(literal: Expression) -> Expression:
+    return (not literal) if isinstance(literal, bool) else ~literal

@@ -1,0 +1,102 @@
+"""How much searching is left: by the clock, or by counted work where a plan must repeat."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+T = TypeVar("T")
+_POLL_SECONDS = 0.02
+_GRACE_SECONDS = 0.25
+
+
+class OutOfTimeError(Exception):
+    """The whole search must end now. What it was working on is lost, the best plan is not."""
+
+
+@dataclass
+class _Meter:
+    is_counted: bool
+    began: float
+    hard_end: float
+    stop: threading.Event
+    work: float = 0
+
+
+@dataclass(frozen=True)
+class Effort:
+    """A stretch of the search. Work is counted in units that take about a second."""
+
+    meter: _Meter = field(repr=False)
+    end: float
+
+    @classmethod
+    def of(
+        cls, amount: float, began: float, stop: threading.Event | None, *, is_counted: bool
+    ) -> "Effort":
+        return cls(_Meter(is_counted, began, amount, stop or threading.Event()), amount)
+
+    @property
+    def is_counted(self) -> bool:
+        return self.meter.is_counted
+
+    @property
+    def is_stopped(self) -> bool:
+        return self.meter.stop.is_set()
+
+    def used(self) -> float:
+        return self.meter.work if self.is_counted else time.monotonic() - self.meter.began
+
+    def left(self) -> float:
+        return 0 if self.is_stopped else max(0, self.end - self.used())
+
+    def is_over(self) -> bool:
+        return self.left() <= 0
+
+    def charge(self, work: float) -> None:
+        self.meter.work += work
+
+    def check(self) -> None:
+        if self.is_stopped or self.used() > self.meter.hard_end:
+            raise OutOfTimeError
+
+    def share(self, share: float) -> "Effort":
+        """The next part of what is left."""
+        return self.at_most(self.left() * share)
+
+    def at_most(self, amount: float) -> "Effort":
+        return replace(self, end=min(self.end, self.used() + amount))
+
+    def wait_for(self, work: Callable[[], T], cancel: Callable[[], object]) -> T:
+        """Runs a solver beside this thread, which stays free to see Ctrl-C and the clock."""
+        future = in_background(work)
+        give_up = None
+        while True:
+            try:
+                return future.result(_POLL_SECONDS)
+            except TimeoutError:
+                now = time.monotonic()
+                if self.is_stopped or (not self.is_counted and self.used() > self.meter.hard_end):
+                    cancel()
+                    give_up = give_up or now + _GRACE_SECONDS
+                    if now > give_up:
+                        raise OutOfTimeError from None
+            except BaseException:
+                cancel()
+                raise
+
+
+def in_background(work: Callable[[], T]) -> "Future[T]":
+    """On a daemon thread, unlike an executor's: a solver that overruns must not hold up the exit."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

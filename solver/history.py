@@ -1,0 +1,135 @@
+"""What the jobs that have already started mean for the plan to come."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from runplan.models.expansion import Expansion
+from runplan.models.plan import Job
+from runplan.models.runs import Run
+from runplan.models.values import round_up, whole_minutes
+from runplan.models.ways import Way, modes_of
+from runplan.solver.problem import NEVER, Budget, Capacity, Hold
+from runplan.solver.request import Situation
+from runplan.solver.scheduling.profile import Profile
+from runplan.solver.tariff import Tariff
+
+_OVERRUN_SHARE = 0.1
+"""A run that should have ended by now is given this share of its length again."""
+
+
+class Begun(NamedTuple):
+    """A run's done and running jobs, in order."""
+
+    jobs: list[Job]
+
+    @property
+    def end(self) -> int:
+        return self.jobs[-1].end_minute
+
+    @property
+    def has_no_gaps(self) -> bool:
+        return self.jobs[-1].segment == len(self.jobs)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.has_no_gaps and self.jobs[-1].segments == len(self.jobs)
+
+    def minutes_left(self, way: Way, ways: list[Way], restart: int) -> int:
+        """Each job counts as a share of the run's length where it ran."""
+        lengths = {other[:3]: other.minutes for other in ways if other.sharing == 1}
+        done = sum(
+            (job.minutes - restart * (job.segment > 1))
+            / lengths.get((job.mode, job.pool, job.gpus), way.minutes)
+            for job in self.jobs
+        )
+        left = round_up((1 - done) * way.minutes)
+        return left if left > 0 else math.ceil(_OVERRUN_SHARE * way.minutes)
+
+
+class History:
+    def __init__(self, expansion: Expansion, situation: Situation) -> None:
+        self.expansion = expansion
+        self.facts = situation.facts
+        self.live = [job for job in self.facts if job.state != "failed"]
+        self.smoke_tests = {job.experiment: job for job in self.live if job.smoke}
+        self.started = {job.experiment for job in self.live if not job.smoke}
+        jobs = defaultdict(list)
+        for job in sorted(self.live, key=lambda job: job.segment):
+            if run := expansion.run_of(job):
+                jobs[run].append(job)
+        self.runs = {run: Begun(found) for run, found in jobs.items()}
+
+    def parents(self, run: Run) -> list[Run]:
+        """A run that has begun goes on from the checkpoint that it began at, not a newer one."""
+        parents = self.expansion.parents(run)
+        if run in self.runs and (earlier := self.expansion.checkpoint_before(run)) in parents:
+            began_at = self.runs[run].jobs[0].resumes_at
+            if earlier is not None and began_at != self.expansion.progress_of(earlier):
+                parents.remove(earlier)
+        return parents
+
+    def trials_read(self) -> dict[str, int]:
+        """The sweeps that a run has begun to read, each with the trials that were done for it."""
+        counts: dict[str, int] = {}
+        for run in self.runs:
+            for parent in self.expansion.parents(run):
+                if parent.trial and (parent in self.runs or self.expansion.is_in_hand(parent)):
+                    counts[parent.experiment] = max(counts.get(parent.experiment, 0), parent.trial)
+        return counts
+
+    def uses(self, run: Run) -> Mapping[str, float]:
+        """A run keeps the resources of the mode that it began in."""
+        modes = dict(enumerate(modes_of(self.expansion.settings(run.experiment, run.changes))))
+        return modes.get(self.runs[run].jobs[0].mode or 0, modes[0]).uses
+
+    def holds(self, run: Run, tariff: Tariff) -> tuple[Hold, ...]:
+        spec = self.expansion.settings(run.experiment, run.changes)
+        return tariff.holds(self.runs[run].jobs[0].pool, self.uses(run), spec)
+
+    def restart(self, run: Run) -> int:
+        return whole_minutes(self.expansion.campaign.experiments[run.experiment].restart)
+
+    def charges(self, tariff: Tariff) -> Iterator[tuple[int, float, bool]]:
+        """Budget, amount, and whether it was lost to a failure."""
+        for job in self.facts:
+            for rate in tariff.rates(job.pool, job.gpus):
+                budget = tariff.budgets[rate.budget]
+                shift = 0 if budget.start else max(0, -job.start_minute)
+                amount = rate.charge(budget, job.start_minute + shift, job.end_minute + shift)
+                yield rate.budget, amount, job.state == "failed"
+        for run, begun in self.runs.items():
+            spec = self.expansion.settings(run.experiment, run.changes)
+            for index, amount in tariff.fees(begun.jobs[0].pool, self.uses(run), spec):
+                yield index, amount, False
+
+    def budgets_left(self, tariff: Tariff) -> list[Budget]:
+        """Failures draw on the reserve first."""
+        spent, lost = [0.0] * len(tariff.budgets), [0.0] * len(tariff.budgets)
+        for index, amount, failed in self.charges(tariff):
+            spent[index] += amount
+            lost[index] += amount * failed
+        left = []
+        for index, budget in enumerate(tariff.budgets):
+            reserve = tariff.campaign.reserve if index in tariff.with_reserve else 0
+            usable = min(budget.limit, budget.limit * (1 - reserve) + lost[index])
+            left.append(budget._replace(limit=max(0.0, usable - spent[index])))
+        return left
+
+    def capacities_left(self, tariff: Tariff, now: int) -> list[Capacity]:
+        """Less the running jobs, and the stock that will never come back."""
+        profiles = [Profile.of(capacity.steps) for capacity in tariff.capacities]
+        for job in (job for job in self.live if job.end_minute > now):
+            run = self.expansion.run_of(job)
+            loads = tariff.resource_loads(job.pool, self.uses(run)) if run else ()
+            for index, amount in (*tariff.pool_loads(job.pool, job.gpus), *loads):
+                profiles[index].take(max(0, job.start_minute), job.end_minute, amount)
+        for run in self.runs:
+            for hold in self.holds(run, tariff):
+                if not hold.freed:
+                    profiles[hold.capacity].take(0, NEVER, hold.amount)
+        return [
+            capacity._replace(steps=profile.steps())
+            for capacity, profile in zip(tariff.capacities, profiles, strict=True)
+        ]

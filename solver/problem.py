@@ -1,0 +1,299 @@
+"""The compiled problem: all that selection, scheduling and CP-SAT ever see."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from runplan.models.calendars import Steps
+from runplan.models.levels import Level, reliability
+from runplan.models.runs import Run
+from runplan.models.ways import Way
+
+NEVER = 2**40
+"""A minute after every deadline."""
+GPU_HOURS, MONEY = 0, 1
+"""The budgets that every problem has, even if unlimited, because ranks read them."""
+BUDGET_SLACK = 5e-7
+
+
+class Capacity(NamedTuple):
+    """Something that jobs hold and give back, in whole units, less what running jobs hold."""
+
+    name: str
+    steps: Steps
+
+
+class Budget(NamedTuple):
+    """Something that jobs use up between two minutes, less what facts have used."""
+
+    name: str
+    limit: float
+    start: int = 0
+    end: int = NEVER
+
+    @property
+    def is_windowed(self) -> bool:
+        return self.start > 0 or self.end < NEVER
+
+
+class Rate(NamedTuple):
+    budget: int
+    per_minute: float
+    least_minutes: int = 0
+
+    def charge(self, budget: Budget, start: int, end: int) -> float:
+        """A job pays for its minutes in the window, and for any surplus where it starts."""
+        minutes = max(0, min(end, budget.end) - max(start, budget.start))
+        if budget.start <= start < budget.end:
+            minutes += max(0, self.least_minutes - (end - start))
+        return self.per_minute * minutes
+
+
+class Hold(NamedTuple):
+    """Stock that a run takes when it starts."""
+
+    capacity: int
+    amount: int
+    freed: bool
+    """It comes back once the run and its children have ended; otherwise never."""
+
+
+@dataclass(eq=False)
+class Route:
+    """A way to do a task, in the solver's terms. Equal routes are one object."""
+
+    way: Way
+    minutes: int
+    """What is left to do, as one job."""
+    restart: int | None
+    """What each further job loses; None if it cannot be cut."""
+    longest: int
+    queue_wait: int
+    loads: tuple[tuple[int, int], ...]
+    """Capacity and amount, held while a job runs."""
+    rates: tuple[Rate, ...]
+    fees: tuple[tuple[int, float], ...]
+    """Budget and amount, paid once."""
+    holds: tuple[Hold, ...]
+    rider: "Route | None" = None
+    """On a shared GPU: the route of each run that joins this one's job."""
+    pieces: int = field(init=False)
+    """The fewest jobs."""
+    busy: int = field(init=False)
+    """The fewest minutes that its jobs add up to."""
+    span: int = field(init=False)
+    """The fewest minutes from its start to its end."""
+    least: dict[int, float] = field(init=False, default_factory=dict)
+    """The least that it takes from each budget that has no window."""
+    is_dated: bool = field(init=False, default=False)
+    """Whether it draws on a budget that has a window."""
+    width: float = field(init=False, default=0)
+    """The largest share of a capacity that it holds."""
+
+    def __post_init__(self) -> None:
+        restart = self.restart or 0
+        whole = self.minutes <= self.longest
+        self.pieces = 1 if whole else math.ceil((self.minutes - restart) / (self.longest - restart))
+        self.busy = self.minutes + (self.pieces - 1) * restart
+        self.span = self.busy + (self.pieces - 1) * self.queue_wait
+
+    @cached_property
+    def mean_least(self) -> dict[int, float]:
+        """Per run, if its GPU is shared by as many as it is timed for."""
+        if self.rider is None:
+            return self.least
+        own, runs = self.rider.least, self.way.sharing
+        return {b: (cost + (runs - 1) * own.get(b, 0)) / runs for b, cost in self.least.items()}
+
+    @cached_property
+    def mean_loads(self) -> dict[int, float]:
+        own, runs = dict(self.rider.loads if self.rider else ()), self.way.sharing
+        return {c: (amount + (runs - 1) * own.get(c, 0)) / runs for c, amount in self.loads}
+
+
+@dataclass(slots=True, eq=False)
+class Task:
+    """A run or a smoke test. It waits only for those of its predecessors that are planned."""
+
+    experiment: str
+    run: Run | None
+    """None for a smoke test."""
+    routes: tuple[Route, ...] = ()
+    """Cheapest first."""
+    parents: tuple[int, ...] = ()
+    """It is ready `wait` after these."""
+    leads: tuple[int, ...] = ()
+    """It is ready as soon as these end: its smoke test, the checkpoint before it."""
+    gates: tuple[int, ...] = ()
+    """It is ready `wait` after all the tasks of these claims."""
+    wait: int = 0
+    release: int = 0
+    smoke: int | None = None
+    """It may use GPUs only after this task."""
+    smoke_pools: frozenset[str] = frozenset()
+    """The pools that are open to its experiment's smoke test if it is planned."""
+    sweep: int | None = None
+    trial: int = 0
+    fixed_end: int | None = None
+    """Set if it is done or running, and so needs no route."""
+    fixed_holds: tuple[Hold, ...] = ()
+    earliest_ready: int = 0
+    earliest_end: int = 0
+    latest_end: int = -1
+    """Like the two before it, this holds in every plan that has the task."""
+
+
+class Need(NamedTuple):
+    levels: int
+    """A bit for each of the claim's levels that needs these tasks."""
+    tasks: tuple[int, ...]
+
+
+class Option(NamedTuple):
+    level: Level
+    value: float
+    """With the most trials."""
+    scale: object
+    """Equal for levels that have the same design."""
+
+
+@dataclass(eq=False)
+class Demand:
+    """A claim: at most one of its options is chosen."""
+
+    name: str
+    tier: int
+    """0 for required, 1 for should-have, 2 for optional."""
+    weight: float
+    options: tuple[Option, ...]
+    needs: tuple[Need, ...]
+    sweeps: tuple[int, ...]
+    prerequisites: tuple[int, ...]
+    group: str | None
+    pinned: bool
+    release: int
+    due: int
+    open: tuple[int, ...] = ()
+    """The options that have not been ruled out."""
+    obstacle: str | None = None
+    """Why none is open."""
+
+
+class Sweep(NamedTuple):
+    experiment: str
+    counts: range
+    most: int
+
+    def worth(self, trials: int) -> float:
+        return reliability(trials, self.most)
+
+
+class Selection(NamedTuple):
+    options: tuple[int | None, ...]
+    """For each demand."""
+    trials: tuple[int, ...]
+    """For each sweep."""
+
+
+class Before(NamedTuple):
+    """Where the previous plan had a task."""
+
+    mode: int | None
+    pool: str | None
+    sharing: int
+    start: int
+
+
+@dataclass(eq=False)
+class Problem:
+    now: int
+    horizon: int
+    capacities: list[Capacity]
+    budgets: list[Budget]
+    tasks: list[Task]
+    """Every task comes after all that it may wait for."""
+    demands: list[Demand]
+    sweeps: list[Sweep]
+    strict: bool
+    previous: Selection | None = None
+    before: Mapping[int, Before] = field(default_factory=dict)
+    prices: list[float] = field(default_factory=list)
+    """For each task, the shares of all limits that its cheapest route takes, added up."""
+
+    @cached_property
+    def successors(self) -> list[list[int]]:
+        found: list[list[int]] = [[] for _ in self.tasks]
+        for index, task in enumerate(self.tasks):
+            for earlier in (*task.parents, *task.leads):
+                found[earlier].append(index)
+        return found
+
+    @cached_property
+    def smoke_tests(self) -> list[int]:
+        return [index for index, task in enumerate(self.tasks) if task.run is None]
+
+    @cached_property
+    def urgency(self) -> list[int]:
+        """For each demand: 0 if a pinned claim needs it, 1 if a required one does, else 2."""
+        own = [0 if demand.pinned else 1 if demand.tier == 0 else 2 for demand in self.demands]
+        for level in (0, 1):
+            waiting = [index for index, urgency in enumerate(own) if urgency == level]
+            for index in waiting:
+                new = [other for other in self.demands[index].prerequisites if own[other] > level]
+                waiting += new
+                for other in new:
+                    own[other] = level
+        return own
+
+    @cached_property
+    def has_stock(self) -> bool:
+        return any(t.fixed_holds or any(route.holds for route in t.routes) for t in self.tasks)
+
+    @cached_property
+    def is_entangled(self) -> bool:
+        """Whether taking one task out of a schedule can make the rest invalid."""
+        shared = any(route.rider for task in self.tasks for route in task.routes)
+        return shared or self.has_stock or any(demand.release for demand in self.demands)
+
+    @property
+    def nothing(self) -> Selection:
+        return Selection((None,) * len(self.demands), tuple(s.counts[0] for s in self.sweeps))
+
+    def tasks_for(self, demand: int, option: int | None, trials: tuple[int, ...]) -> Iterator[int]:
+        if option is None:
+            return
+        for need in self.demands[demand].needs:
+            if need.levels >> option & 1 and self.is_counted(need, trials):
+                yield from need.tasks
+
+    def is_counted(self, need: Need, trials: tuple[int, ...]) -> bool:
+        first = self.tasks[need.tasks[0]]
+        return first.sweep is None or first.trial <= trials[first.sweep]
+
+    def value(self, demand: int, option: int | None, trials: tuple[int, ...]) -> float:
+        if option is None:
+            return 0.0
+        value = self.demands[demand].options[option].value
+        for sweep in self.demands[demand].sweeps:
+            value *= self.sweeps[sweep].worth(trials[sweep])
+        return value
+
+    def allows(self, selection: Selection) -> bool:
+        """Whether prerequisites are covered, and each group is at one scale."""
+        scales: dict[str, object] = {}
+        for index in self.coupled:
+            demand, option = self.demands[index], selection.options[index]
+            if option is None:
+                continue
+            if any(selection.options[other] is None for other in demand.prerequisites):
+                return False
+            scale = demand.options[option].scale
+            if demand.group and scales.setdefault(demand.group, scale) != scale:
+                return False
+        return True
+
+    @cached_property
+    def coupled(self) -> list[int]:
+        return [i for i, demand in enumerate(self.demands) if demand.prerequisites or demand.group]

@@ -1,0 +1,116 @@
+"""What a draft achieves on each rank. More is better, so costs and times are negated."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+
+from runplan.solver.problem import GPU_HOURS, MONEY, Problem, Selection
+from runplan.solver.request import Goal, Rank
+from runplan.solver.scheduling.draft import Draft
+
+Standing = dict[Rank, float]
+COVERAGE_RANKS = (Rank.PINNED, Rank.REQUIRED, Rank.CORE_SCORE, Rank.SCORE)
+"""Those that the selection alone decides."""
+BUDGET_OF = {Rank.MONEY: MONEY, Rank.GPU_HOURS: GPU_HOURS}
+
+
+def worth(problem: Problem, rank: Rank, demand: int, value: float) -> float:
+    """What covering the demand at this value adds to one of the coverage ranks."""
+    claim = problem.demands[demand]
+    match rank:
+        case Rank.PINNED:
+            return float(claim.pinned)
+        case Rank.REQUIRED:
+            return claim.weight if claim.tier == 0 else 0.0
+        case Rank.CORE_SCORE:
+            return value if claim.tier < 2 else 0.0
+        case _:
+            return value
+
+
+def coverage(problem: Problem, rank: Rank, selection: Selection) -> float:
+    return sum(
+        worth(problem, rank, demand, problem.value(demand, option, selection.trials))
+        for demand, option in enumerate(selection.options)
+        if option is not None
+    )
+
+
+def required_finish(draft: Draft) -> int:
+    demands, ends = draft.problem.demands, draft.schedule.ends
+    required = (index for index, demand in enumerate(demands) if demand.tier == 0)
+    return max([0, *(ends[task] for index in required for task in draft.evidence_of(index))])
+
+
+def changes(draft: Draft) -> int:
+    """Tasks that left their pool, and the fewest that must move to restore the old order."""
+    before, placed = draft.problem.before, draft.schedule.placed
+    kept = [task for task in placed if task in before]
+    stayed = [task for task in kept if before[task].pool == placed[task].route.way.pool]
+    starts = sorted((before[task].start, placed[task].start) for task in stayed)
+    return len(kept) - _longest_rise(start for _, start in starts)
+
+
+def _longest_rise(values: Iterable[int]) -> int:
+    tails: list[int] = []
+    for value in values:
+        position = bisect_right(tails, value)
+        tails[position : position + 1] = [value]
+    return len(tails)
+
+
+class Ranking:
+    """The goal's ranks, less those that cannot tell this problem's plans apart."""
+
+    def __init__(self, problem: Problem, goal: Goal) -> None:
+        self.problem, self.enough_score = problem, goal.enough_score
+        idle = {Rank.CORE_SCORE: not problem.strict, Rank.CHANGES: not problem.before}
+        self.ranks = [rank for rank in goal.ranks if not idle.get(rank)]
+        weights = [demand.weight for demand in problem.demands]
+        self._value_tolerance = max(1e-5 * min(weights), 1e-13 * sum(weights))
+
+    def tolerance(self, rank: Rank) -> float:
+        """Differences up to this are rounding, and count as a tie."""
+        if rank in BUDGET_OF:
+            return 1e-4
+        return self._value_tolerance if rank in COVERAGE_RANKS[1:] else 0.25
+
+    def before(self, rank: Rank) -> list[Rank]:
+        return self.ranks[: self.ranks.index(rank)]
+
+    def standing(self, draft: Draft) -> Standing:
+        return {rank: self.measure(rank, draft) for rank in self.ranks}
+
+    def measure(self, rank: Rank, draft: Draft) -> float:
+        if rank in COVERAGE_RANKS:
+            return self.capped(rank, coverage(self.problem, rank, draft.selection))
+        if rank in BUDGET_OF:
+            return -draft.schedule.spent[BUDGET_OF[rank]]
+        if rank is Rank.CHANGES:
+            return -changes(draft)
+        if rank is Rank.REQUIRED_FINISH:
+            return -required_finish(draft)
+        return -max([0, *draft.schedule.ends.values()])
+
+    def capped(self, rank: Rank, value: float) -> float:
+        capped = rank is Rank.SCORE and self.enough_score is not None
+        return min(value, self.enough_score or 0) if capped else value
+
+    def compare(self, one: Standing, other: Standing) -> int:
+        """Positive if the first is better, on the ranks that both have."""
+        for rank in self.ranks:
+            if rank not in one or rank not in other:
+                break
+            if abs(lead := one[rank] - other[rank]) > self.tolerance(rank):
+                return 1 if lead > 0 else -1
+        return 0
+
+    def ceiling(self, rank: Rank) -> float:
+        """A bound that takes no solve: every claim at its best open level, at no cost or time."""
+        problem = self.problem
+        if rank not in COVERAGE_RANKS:
+            return 0.0
+        trials = tuple(sweep.counts[-1] for sweep in problem.sweeps)
+        best = [
+            max(d.open, key=lambda i: d.options[i].value, default=None) for d in problem.demands
+        ]
+        return coverage(problem, rank, Selection(tuple(best), trials))

@@ -1,0 +1,129 @@
+"""A selection together with its schedule."""
+
+from collections.abc import Iterator
+from copy import copy
+
+from runplan.solver.problem import NEVER, Problem, Route, Selection
+from runplan.solver.scheduling.schedule import Placement, Schedule
+
+
+class Draft:
+    """It is a plan once every task that the selection needs is placed."""
+
+    def __init__(self, problem: Problem, selection: Selection) -> None:
+        self.problem = problem
+        self.schedule = Schedule(problem)
+        self.trials = selection.trials
+        self.options: list[int | None] = [None] * len(problem.demands)
+        self.users: dict[int, tuple[int, ...]] = {}
+        """Each needed task, with the demands that need it."""
+        for demand, option in enumerate(selection.options):
+            self.choose(demand, option)
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(tuple(self.options), self.trials)
+
+    def copy(self) -> "Draft":
+        twin = copy(self)
+        twin.schedule, twin.options = self.schedule.copy(), self.options[:]
+        twin.users = dict(self.users)
+        return twin
+
+    def tasks_of(self, demand: int) -> Iterator[int]:
+        return self.problem.tasks_for(demand, self.options[demand], self.trials)
+
+    def choose(self, demand: int, option: int | None) -> list[int]:
+        """Changes the selection alone, and returns the tasks that it no longer needs."""
+        users, old = self.users, list(self.tasks_of(demand))
+        for task in old:
+            users[task] = tuple(user for user in users[task] if user != demand)
+        self.options[demand] = option
+        for task in self.tasks_of(demand):
+            users[task] = (*users.get(task, ()), demand)
+        spare = [task for task in old if not users[task]]
+        for task in spare:
+            del users[task]
+        return spare
+
+    def missing(self) -> list[int]:
+        return [task for task in self.users if task not in self.schedule.ends]
+
+    def due(self, task: int) -> int:
+        demands = self.problem.demands
+        return min((demands[d].due for d in self.users.get(task, ())), default=self.problem.horizon)
+
+    def ready(self, index: int) -> int:
+        """NEVER while it waits for a needed task that is not placed."""
+        task, ends, users = self.problem.tasks[index], self.schedule.ends, self.users
+        ready = task.release
+        if task.run is not None and self.problem.is_entangled:
+            ready = max(ready, min(self.problem.demands[d].release for d in users[index]))
+        gated = (other for gate in task.gates for other in self.evidence_of(gate))
+        for earlier, wait in ((task.parents, task.wait), (task.leads, 0), (gated, task.wait)):
+            for other in earlier:
+                if other in ends:
+                    ready = max(ready, ends[other] + wait)
+                elif other in users:
+                    return NEVER
+        return ready
+
+    def evidence_of(self, demand: int) -> Iterator[int]:
+        tasks = self.problem.tasks
+        return (task for task in self.tasks_of(demand) if tasks[task].run is not None)
+
+    def earliest_start(self, ready: int, route: Route) -> int:
+        return max(self.problem.now, ready + route.queue_wait)
+
+    def routes(self, index: int) -> tuple[Route, ...]:
+        """Those that the smoke test's rules leave open."""
+        task, tasks = self.problem.tasks[index], self.problem.tasks
+        if task.run is None:
+            pools = set(task.smoke_pools) | {None}
+            if any(route.way.pool not in pools for route in task.routes):
+                runs = (
+                    tasks[other] for other in self.problem.successors[index] if other in self.users
+                )
+                pools.update(*(other.smoke_pools for other in runs if other.run))
+            return tuple(route for route in task.routes if route.way.pool in pools)
+        if task.smoke is not None and task.smoke not in self.schedule.ends:
+            return tuple(route for route in task.routes if not route.way.gpus)
+        return task.routes
+
+    def place(self, index: int, placement: Placement) -> None:
+        self.schedule.place(index, placement)
+        if self.problem.has_stock:
+            task = self.problem.tasks[index]
+            for holder in (index, *task.parents, *task.leads):
+                self.settle_stock(holder)
+
+    def settle_stock(self, holder: int) -> None:
+        """Gives its stock back if it and all the needed runs that read it have their ends."""
+        schedule, tasks = self.schedule, self.problem.tasks
+        if schedule.freed_holds(holder):
+            family = [holder, *(i for i in self.problem.successors[holder] if tasks[i].run)]
+            ends = (schedule.ends.get(i, NEVER if i in self.users else 0) for i in family)
+            schedule.free_stock(holder, max(0, *ends))
+
+    def optional_smoke_tests(self, tasks: list[int]) -> set[int]:
+        """Those that are needed only if one of these tasks ends up on GPUs."""
+        tests = {self.problem.tasks[task].smoke for task in tasks}
+        return {
+            t
+            for t in tests
+            if t is not None and t not in self.users and t not in self.schedule.ends
+        }
+
+    def drop_idle_smoke_tests(self) -> None:
+        tasks, placed = self.problem.tasks, self.schedule.placed
+        for test in [i for i in self.problem.smoke_tests if i in placed and i not in self.users]:
+            runs = (i for i in self.problem.successors[test] if i in placed and tasks[i].run)
+            if not any(placed[run].route.way.gpus for run in runs):
+                self.schedule.remove(test)
+
+    def has_open_smoke_pools(self) -> bool:
+        """A smoke test may sit in a pool that only a run, since dropped, had opened to it."""
+        placed, tasks = self.schedule.placed, self.problem.tasks
+        tests = (test for test in self.problem.smoke_tests if test in placed)
+        guests = (t for t in tests if placed[t].route.way.pool not in tasks[t].smoke_pools)
+        return all(placed[test].route in self.routes(test) for test in guests)

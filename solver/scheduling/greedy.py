@@ -1,0 +1,129 @@
+"""Raises claims' levels for as long as they fit, best value for the cost first."""
+
+import heapq
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from runplan.solver.effort import Effort
+from runplan.solver.problem import Problem, Selection
+from runplan.solver.scheduling.draft import Draft
+from runplan.solver.scheduling.revision import rebuilt, revise
+
+_WORK_PER_MOVE = 1e-4
+# A rebuild costs a whole schedule, so only so many tasks are placed again in one pass.
+_REBUILT_TASKS = 6_000
+
+
+class Move(NamedTuple):
+    stage: int
+    """Pinned claims first, then uncovered required ones, then the rest."""
+    merit: float
+    """Negated, for the heap."""
+    demand: int
+    option: int
+
+
+class Greedy:
+    def __init__(self, draft: Draft, effort: Effort, *, rebuilds: bool = True) -> None:
+        """It changes the draft in place; `self.draft` is a plan at every step."""
+        self.draft, self.problem, self.effort = draft, draft.problem, effort
+        self._failed: set[tuple[int, int]] = set()
+        self._rebuildable = _REBUILT_TASKS if rebuilds else 0
+
+    def fill(self) -> Draft:
+        covered = -1
+        while covered < (covered := sum(option is not None for option in self.draft.options)):
+            self._raise_levels()
+            if not self.problem.coupled:
+                break
+        self._raise_trials()
+        return self.draft
+
+    def _raise_levels(self) -> None:
+        moves = [move for d in range(len(self.problem.demands)) if (move := self._best_move(d))]
+        heapq.heapify(moves)
+        while moves and not self.effort.is_over():
+            move = self._best_move(heapq.heappop(moves).demand)
+            if move is None:
+                continue
+            if not moves or move[:2] <= moves[0][:2]:
+                self._try(move)
+                move = self._best_move(move.demand)
+            if move is not None:
+                heapq.heappush(moves, move)
+
+    def _try(self, move: Move) -> None:
+        done = revise(self.draft, move.demand, move.option, self.effort)
+        if done is None or (not done and len(self.draft.users) < _REBUILT_TASKS / 20):
+            options = list(self.draft.options)
+            options[move.demand] = move.option
+            done = self._rebuild(Selection(tuple(options), self.draft.trials))
+        if not done:
+            self._failed.add((move.demand, move.option))
+
+    def _rebuild(self, selection: Selection) -> bool:
+        self._rebuildable -= len(self.draft.users) + 20
+        draft = rebuilt(self.draft, selection, self.effort) if self._rebuildable > 0 else None
+        self.draft = draft or self.draft
+        return draft is not None
+
+    def _raise_trials(self) -> None:
+        for index, sweep in enumerate(self.problem.sweeps):
+            readers = zip(self.problem.demands, self.draft.options, strict=True)
+            is_read = any(option is not None and index in d.sweeps for d, option in readers)
+            while is_read and (trials := list(self.draft.trials))[index] < sweep.counts[-1]:
+                trials[index] += 1
+                if not self._rebuild(Selection(tuple(self.draft.options), tuple(trials))):
+                    break
+
+    def _best_move(self, demand: int) -> Move | None:
+        self.effort.charge(_WORK_PER_MOVE)
+        return min(self._moves(demand), default=None)
+
+    def _moves(self, index: int) -> Iterator[Move]:
+        problem, draft = self.problem, self.draft
+        demand, current = problem.demands[index], draft.options[index]
+        worth = 0 if current is None else demand.options[current].value
+        better = [
+            option
+            for option in demand.open
+            if demand.options[option].value > worth and (index, option) not in self._failed
+        ]
+        if not better:
+            return
+        costs = list(self._costs(index))
+        for option in better:
+            if problem.coupled and not problem.allows(_with(draft.selection, index, option)):
+                continue
+            cost = sum(new for levels, new, _ in costs if levels >> option & 1)
+            cost -= sum(spare for levels, _, spare in costs if not levels >> option & 1)
+            if cost == math.inf:
+                continue
+            is_cover = current is None and problem.urgency[index] < 2
+            stage = (
+                problem.urgency[index] if is_cover else 2 + (problem.strict and demand.tier == 2)
+            )
+            gain = demand.weight if is_cover else demand.options[option].value - worth
+            yield Move(stage, -gain / max(cost, 1e-12), index, option)
+
+    def _costs(self, index: int) -> Iterator[tuple[int, float, float]]:
+        """For each need: its levels, the price of what it lacks, and of what only it holds."""
+        problem, users, prices = self.problem, self.draft.users, self.problem.prices
+        for need in problem.demands[index].needs:
+            if problem.is_counted(need, self.draft.trials):
+                new = sum(prices[task] for task in need.tasks if task not in users)
+                spare = sum(prices[task] for task in need.tasks if users.get(task) == (index,))
+                yield need.levels, new, spare
+
+
+def _with(selection: Selection, demand: int, option: int) -> Selection:
+    options = selection.options
+    return selection._replace(options=(*options[:demand], option, *options[demand + 1 :]))
+
+
+def empty_plan(problem: Problem) -> Draft:
+    draft = Draft(problem, problem.nothing)
+    for task in list(draft.schedule.freed):
+        draft.settle_stock(task)
+    return draft

@@ -1,0 +1,97 @@
+"""The orders in which the list scheduler may take a selection's tasks."""
+
+import enum
+import random
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from runplan.solver.problem import NEVER, Route
+from runplan.solver.scheduling.draft import Draft
+
+Key = tuple[float, ...]
+
+
+class Style(enum.Enum):
+    TIDY = enum.auto()
+    """Smoke tests, then tier by tier, and seed 1 of every arm before seed 2."""
+    CRITICAL = enum.auto()
+    """The task that must start soonest."""
+    PACKED = enum.auto()
+    """What others wait for, then wide before narrow and long before short."""
+    WIDE = enum.auto()
+    """Wide before narrow, each with what it waits for."""
+    DEEP = enum.auto()
+    """One chain at a time, so that stock comes back early."""
+
+
+class Orders:
+    """For one selection, with the route that each task is expected to take."""
+
+    def __init__(self, draft: Draft, routes: Mapping[int, Route]) -> None:
+        self.draft, self.routes = draft, routes
+        needed = draft.missing()
+        self.tasks = sorted({*needed, *draft.optional_smoke_tests(needed)})
+        self.targets = {task: draft.due(task) for task in self.tasks}
+        """The latest end that leaves time for what follows."""
+        self.awaited: set[int] = set()
+        for task in reversed(self.tasks):
+            route = routes.get(task)
+            ready = self.targets[task] - (route.span + route.queue_wait if route else 0)
+            for earlier, wait in self._predecessors(task):
+                self.targets[earlier] = min(self.targets[earlier], ready - wait)
+                self.awaited.add(earlier)
+
+    def _predecessors(self, index: int) -> Iterator[tuple[int, int]]:
+        task = self.draft.problem.tasks[index]
+        gated = (other for gate in task.gates for other in self.draft.evidence_of(gate))
+        for earlier, wait in ((task.parents, task.wait), (task.leads, 0), (gated, task.wait)):
+            for other in earlier:
+                if other in self.targets:
+                    yield other, wait
+
+    @cached_property
+    def tiers(self) -> dict[int, int]:
+        demands, users = self.draft.problem.demands, self.draft.users
+        return {t: min((demands[d].tier for d in users.get(t, ())), default=0) for t in self.tasks}
+
+    def urgency(self, task: int) -> float:
+        """Its latest start, counted back from the deadline: the lower, the more urgent."""
+        span = self.routes[task].span if task in self.routes else 0
+        return self.targets[task] - span - self.draft.problem.horizon
+
+    def order(
+        self, style: Style, *, required_first: bool = False, noise: random.Random | None = None
+    ) -> list[int]:
+        keys = {}
+        for index in self.tasks:
+            key = self._key(style, index, noise.uniform(0.6, 1.4) if noise else 1)
+            keys[index] = (self.tiers[index] > 0, *key) if required_first else key
+        return self.sorted_by(keys)
+
+    def sorted_by(self, keys: dict[int, Key]) -> list[int]:
+        """A task comes as early as the most urgent one that waits for it; smoke tests go first."""
+        tasks = self.draft.problem.tasks
+        for index in reversed(self.tasks):
+            if tasks[index].run is None:
+                keys[index] = (-NEVER, *keys[index][-1:])
+            for earlier, _ in self._predecessors(index):
+                keys[earlier] = min(keys[earlier], keys[index])
+        return sorted(self.tasks, key=keys.__getitem__)
+
+    def _key(self, style: Style, index: int, jitter: float) -> Key:
+        problem, route = self.draft.problem, self.routes.get(index)
+        width = route.width if route else 0.0
+        urgency = self.urgency(index) * jitter
+        match style:
+            case Style.TIDY:
+                run = problem.tasks[index].run
+                return self.tiers[index], (run.seed or 1) if run else 0, urgency
+            case Style.CRITICAL:
+                return (urgency,)
+            case Style.PACKED:
+                pressed = self.targets[index] < problem.horizon
+                return (0, 0, urgency) if pressed else (1, -width, urgency)
+            case Style.WIDE:
+                return -width, urgency
+            case Style.DEEP:
+                return (NEVER if index in self.awaited else self.targets[index], index * jitter)

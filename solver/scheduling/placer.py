@@ -1,0 +1,104 @@
+"""The list scheduler: takes tasks in an order, and puts each at the first room on a route."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from runplan.solver.effort import Effort
+from runplan.solver.problem import NEVER, Route
+from runplan.solver.scheduling.draft import Draft
+from runplan.solver.scheduling.fitting import affords, fit, seat
+from runplan.solver.scheduling.schedule import Placement
+
+_WORK_PER_TASK = 6e-5
+_TASKS_BETWEEN_CHECKS = 256
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How the scheduler picks a task's route."""
+
+    preferred: Mapping[int, Route] = field(default_factory=dict)
+    """Tried first. Their cost is kept aside, so that an early task cannot starve a later one."""
+    targets: Mapping[int, int] = field(default_factory=dict)
+    """A task takes the first route that ends by this, or else the one that ends soonest."""
+    hasty: bool = False
+    """Every task takes the route that ends soonest."""
+    eager: bool = False
+    """A resumable run is cut wherever that ends it sooner, not only when it would be late."""
+    not_before: Mapping[int, int] = field(default_factory=dict)
+    keeps_order: bool = False
+    """No task that has a `not_before` starts ahead of one that was placed before it."""
+
+
+class Placer:
+    def __init__(self, draft: Draft, policy: Policy, effort: Effort) -> None:
+        self.draft, self.policy, self.effort = draft, policy, effort
+        self.kept = [0.0] * len(draft.problem.budgets)
+        self._latest_start = 0
+
+    def place_all(self, order: Iterable[int]) -> list[int]:
+        """Returns the tasks that found no room."""
+        waiting = list(order)
+        for task in waiting:
+            self._keep(task, 1)
+        while True:
+            failed = []
+            for count, task in enumerate(waiting, 1):
+                if count % _TASKS_BETWEEN_CHECKS == 0:
+                    self.effort.check()
+                self._keep(task, -1)
+                if not self.place(task):
+                    failed.append(task)
+            # Stock that a later task gave back may make room for an earlier one.
+            if not self.draft.problem.has_stock or len(failed) in (0, len(waiting)):
+                return failed
+            waiting = failed
+            for task in waiting:
+                self._keep(task, 1)
+
+    def place(self, task: int) -> bool:
+        self.effort.charge(_WORK_PER_TASK)
+        placement = self.find(task, self.draft.due(task))
+        if placement is not None:
+            self.draft.place(task, placement)
+            if self.policy.keeps_order and task in self.policy.not_before:
+                self._latest_start = placement.start
+        return placement is not None
+
+    def find(self, task: int, due: int) -> Placement | None:
+        draft, policy = self.draft, self.policy
+        if (ready := draft.ready(task)) >= NEVER:
+            return None
+        routes, preferred = draft.routes(task), policy.preferred.get(task)
+        if preferred in routes and preferred is not routes[0]:
+            routes = (preferred, *(route for route in routes if route is not preferred))
+        target = policy.targets.get(task, draft.problem.tasks[task].latest_end)
+        floor = max(policy.not_before[task], self._latest_start) if task in policy.not_before else 0
+        best = None
+        for route in routes:
+            start = max(draft.earliest_start(ready, route), floor)
+            found = self._on_route(route, start, best.end - 1 if best else due, target)
+            best = found or best
+            if best and best.end <= target and not policy.hasty:
+                break
+        return best
+
+    def _on_route(self, route: Route, start: int, due: int, target: int) -> Placement | None:
+        schedule = self.draft.schedule
+        if route.rider and (found := seat(schedule, route, start, due)):
+            return found if affords(schedule, found, self.kept) else None
+        if any(cost > schedule.left(budget) for budget, cost in route.least.items()):
+            return None
+        found = fit(schedule, route, start, due, eager=False)
+        if found and not affords(schedule, found, self.kept):
+            return None
+        if route.restart is not None and (not found or found.end > target or self.policy.eager):
+            cut = fit(schedule, route, start, found.end - 1 if found else due, eager=True)
+            if cut and affords(schedule, cut, self.kept):
+                return cut
+        return found
+
+    def _keep(self, task: int, sign: int) -> None:
+        if route := self.policy.preferred.get(task):
+            for budget, cost in route.mean_least.items():
+                self.kept[budget] += sign * cost

@@ -1,0 +1,97 @@
+"""How much of one capacity is free over time, kept as events rather than minutes."""
+
+from array import array
+from bisect import bisect_right
+from dataclasses import dataclass
+
+import numpy as np
+
+from runplan.models.calendars import Steps
+from runplan.solver.problem import NEVER
+
+# Below this many segments a plain loop beats a call into numpy.
+_SHORT = 48
+
+
+@dataclass(slots=True)
+class Profile:
+    """`free[i]` holds from `times[i]` to `times[i + 1]`. The last segment, at NEVER, is full."""
+
+    times: "array[int]"
+    free: "array[int]"
+
+    @classmethod
+    def of(cls, steps: Steps) -> "Profile":
+        steps = [step for step in steps if step[0] < NEVER]
+        times, free = zip(*steps, (NEVER, -1), strict=True)
+        return cls(array("q", times), array("q", free))
+
+    def copy(self) -> "Profile":
+        return Profile(self.times[:], self.free[:])
+
+    def steps(self) -> Steps:
+        steps: Steps = []
+        for minute, free in zip(self.times[:-1], self.free, strict=False):
+            if not steps or steps[-1][1] != max(0, free):
+                steps.append((minute, max(0, free)))
+        return steps
+
+    def earliest(self, start: int, minutes: int, amount: int) -> int:
+        """The first minute from `start` at which `amount` stays free that long, or NEVER."""
+        if start >= NEVER:
+            return NEVER
+        times, free = self.times, self.free
+        index = bisect_right(times, start) - 1
+        last = len(times) - 1
+        stop = min(last, index + _SHORT)
+        while index < stop:
+            index += 1
+            if free[index - 1] < amount:
+                start = times[index]
+            elif times[index] >= start + minutes:
+                return start
+        return NEVER if index == last else self._earliest_far(index, start, minutes, amount)
+
+    def _earliest_far(self, index: int, start: int, minutes: int, amount: int) -> int:
+        times = np.frombuffer(self.times, np.int64, offset=8 * index)
+        (full,) = (np.frombuffer(self.free, np.int64, offset=8 * index) < amount).nonzero()
+        if times[full[0]] >= start + minutes:
+            return start
+        opens = times[full[:-1] + 1]
+        (wide,) = (times[full[1:]] - opens >= minutes).nonzero()
+        return int(opens[wide[0]]) if len(wide) else NEVER
+
+    def free_until(self, start: int, amount: int, most: int) -> int:
+        """When `amount` first stops being free after `start`, looking no further than `most`."""
+        index = bisect_right(self.times, start) - 1
+        while self.times[index] < most and self.free[index] >= amount:
+            index += 1
+        return max(start, min(self.times[index], most))
+
+    def take(self, start: int, end: int, amount: int) -> None:
+        """A negative amount gives back."""
+        if start >= end:
+            return
+        first, last = self._edge(start), self._edge(end)
+        free = self.free
+        if last - first > _SHORT // 2:
+            np.frombuffer(free, np.int64)[first:last] -= amount
+        else:
+            for index in range(first, last):
+                free[index] -= amount
+        for index in (last, first):
+            if index and free[index] == free[index - 1] and self.times[index] < NEVER:
+                del free[index], self.times[index]
+
+    def _edge(self, minute: int) -> int:
+        index = bisect_right(self.times, minute)
+        if self.times[index - 1] == minute:
+            return index - 1
+        self.times.insert(index, minute)
+        self.free.insert(index, self.free[index - 1])
+        return index
+
+    def area(self, start: int, end: int) -> float:
+        """The free amount times the minutes for which it is free."""
+        edges = np.frombuffer(self.times, np.int64).clip(start, max(start, end))
+        return float(np.diff(edges).astype(float) @ np.frombuffer(self.free, np.int64)[:-1].clip(0))

@@ -1,0 +1,186 @@
+"""Changes a claim's level in a draft, and mends a draft in which some tasks found no room."""
+
+from collections.abc import Mapping
+
+from runplan.solver.effort import Effort
+from runplan.solver.problem import NEVER, Route, Selection
+from runplan.solver.scheduling.draft import Draft
+from runplan.solver.scheduling.orders import Orders, Style
+from runplan.solver.scheduling.placer import Placer, Policy
+
+_WORK_PER_SCAN = 2e-6
+
+
+def build(draft: Draft, order: list[int], policy: Policy, effort: Effort) -> bool:
+    """Places the tasks of a draft that has none placed. True if that makes it a plan."""
+    if draft.problem.has_stock:
+        for task in list(draft.schedule.freed):
+            draft.settle_stock(task)
+    effort.charge(_WORK_PER_SCAN * len(draft.problem.tasks))
+    Placer(draft, policy, effort).place_all(order)
+    draft.drop_idle_smoke_tests()
+    return not draft.missing()
+
+
+def routes_of(draft: Draft) -> dict[int, Route]:
+    return {task: placement.route for task, placement in draft.schedule.placed.items()}
+
+
+def replayed(old: Draft, selection: Selection, effort: Effort) -> Draft:
+    """Another selection in the old draft's order and on its routes, with new tasks last."""
+    draft, placed = Draft(old.problem, selection), old.schedule.placed
+    draft.schedule.limits = old.schedule.limits[:]
+    routes = {task: placed[task].route for task in draft.users if task in placed}
+    orders = Orders(draft, with_cheapest(draft, routes))
+    keys = {t: (float(placed[t].start if t in placed else NEVER),) for t in orders.tasks}
+    build(draft, orders.sorted_by(dict(keys)), Policy(routes, orders.targets), effort)
+    return draft
+
+
+def with_cheapest(draft: Draft, routes: Mapping[int, Route]) -> dict[int, Route]:
+    tasks = draft.problem.tasks
+    return {t: routes.get(t) or tasks[t].routes[0] for t in draft.missing() if tasks[t].routes}
+
+
+def revise(draft: Draft, demand: int, option: int | None, effort: Effort) -> bool | None:
+    """Tries the option in place, and undoes it if it fails.
+
+    None means that tasks already placed would have to move, so that only a rebuild can tell.
+    """
+    old, schedule = draft.options[demand], draft.schedule
+    spare = [task for task in draft.choose(demand, option) if task in schedule.placed]
+    new = [task for task in draft.tasks_of(demand) if task not in schedule.ends]
+    if _disturbs(draft, demand, new, spare):
+        draft.choose(demand, old)
+        return None
+    removed = {task: schedule.remove(task) for task in spare}
+    if _insert(draft, new, effort) and (not spare or draft.has_open_smoke_pools()):
+        draft.drop_idle_smoke_tests()
+        return True
+    _take_out(draft, new)
+    draft.choose(demand, old)
+    for task, placement in removed.items():
+        schedule.place(task, placement)
+    draft.drop_idle_smoke_tests()
+    return False
+
+
+def _disturbs(draft: Draft, demand: int, new: list[int], spare: list[int]) -> bool:
+    problem, schedule = draft.problem, draft.schedule
+    gone = set(spare)
+    if problem.is_entangled and (spare or _breaks_a_hold(draft)):
+        return True
+    if any(
+        s in schedule.placed and s not in gone for task in new for s in problem.successors[task]
+    ):
+        return True
+    waiting = (other for other in problem.coupled if demand in problem.demands[other].prerequisites)
+    if any(draft.options[other] is not None for other in waiting):
+        return True
+    if problem.has_stock:
+        read = (
+            p for task in new for p in (*problem.tasks[task].parents, *problem.tasks[task].leads)
+        )
+        if any(schedule.freed.get(parent, NEVER) < NEVER for parent in read):
+            return True
+    due = problem.demands[demand].due
+    return any(schedule.ends.get(task, 0) > due for task in draft.tasks_of(demand))
+
+
+def _breaks_a_hold(draft: Draft) -> bool:
+    """Whether a placed task is now needed by held claims alone, and starts too soon for them."""
+    if not any(demand.release for demand in draft.problem.demands):
+        return False
+    placed = draft.schedule.placed.items()
+    return any(
+        p.start < draft.earliest_start(draft.ready(t), p.route)
+        for t, p in placed
+        if t in draft.users
+    )
+
+
+def _insert(draft: Draft, new: list[int], effort: Effort) -> bool:
+    placed, successors = draft.schedule.placed, draft.problem.successors
+    tests = [
+        t for t in draft.optional_smoke_tests(new) if not any(s in placed for s in successors[t])
+    ]
+    order = sorted([*new, *tests])
+    for policy in (Policy(), Policy(hasty=True, eager=True)):
+        placer = Placer(draft, policy, effort)
+        if all(placer.place(task) or task in tests for task in order):
+            return True
+        _take_out(draft, order)
+    return False
+
+
+def _take_out(draft: Draft, tasks: list[int]) -> None:
+    schedule = draft.schedule
+    for task in sorted(tasks, reverse=True):
+        if task in schedule.placed:
+            schedule.remove(task)
+
+
+def mended(draft: Draft, effort: Effort) -> Draft:
+    """Lowers each claim that lacks a task to the best level that is whole, until it is a plan."""
+    problem = draft.problem
+    while draft.missing():
+        lacking = {demand for task in draft.missing() for demand in draft.users[task]}
+        options = draft.options[:]
+        for demand in lacking:
+            options[demand] = _best_whole_option(draft, demand)
+        selection = allowed_part(draft, options)
+        if problem.is_entangled or problem.coupled:
+            draft = replayed(draft, selection, effort)
+            continue
+        for demand in lacking:
+            draft.choose(demand, options[demand])
+        tasks, placed = problem.tasks, draft.schedule.placed
+        for task in [t for t in placed if t not in draft.users and tasks[t].run]:
+            draft.schedule.remove(task)
+        draft.drop_idle_smoke_tests()
+        if not draft.has_open_smoke_pools():
+            draft = replayed(draft, selection, effort)
+    return draft
+
+
+def _best_whole_option(draft: Draft, index: int) -> int | None:
+    problem, ends, current = draft.problem, draft.schedule.ends, draft.options[index]
+    demand = problem.demands[index]
+    worth = problem.value(index, current, draft.trials)
+    whole = [
+        option
+        for option in demand.open
+        if problem.value(index, option, draft.trials) < worth
+        and all(
+            ends.get(t, NEVER) <= demand.due for t in problem.tasks_for(index, option, draft.trials)
+        )
+    ]
+    return max(whole, key=lambda option: demand.options[option].value, default=None)
+
+
+def allowed_part(draft: Draft, options: list[int | None]) -> Selection:
+    """Drops the claims that have lost a prerequisite, or whose scale is not their group's."""
+    problem, options = draft.problem, options[:]
+    while not problem.allows(Selection(tuple(options), draft.trials)):
+        scales: dict[str, object] = {}
+        for index in sorted(problem.coupled, key=lambda i: problem.demands[i].tier):
+            demand, option = problem.demands[index], options[index]
+            if option is not None:
+                scale = demand.options[option].scale
+                off_scale = demand.group and scales.setdefault(demand.group, scale) != scale
+                if off_scale or any(options[other] is None for other in demand.prerequisites):
+                    options[index] = None
+    return Selection(tuple(options), draft.trials)
+
+
+def rebuilt(old: Draft, selection: Selection, effort: Effort) -> Draft | None:
+    """The selection as a plan, in the old order or else in the most promising new one."""
+    draft = replayed(old, selection, effort)
+    if not draft.missing():
+        return draft
+    draft = Draft(old.problem, selection)
+    orders = Orders(draft, with_cheapest(draft, routes_of(old)))
+    style = Style.DEEP if old.problem.has_stock else Style.CRITICAL
+    return (
+        draft if build(draft, orders.order(style), Policy(targets=orders.targets), effort) else None
+    )

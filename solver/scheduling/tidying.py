@@ -1,0 +1,220 @@
+"""Small moves that leave a plan as good on every rank, and one that a person would sign."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from runplan.solver.effort import Effort
+from runplan.solver.problem import Route
+from runplan.solver.ranking import required_finish
+from runplan.solver.scheduling.draft import Draft
+from runplan.solver.scheduling.fitting import affords, fit
+from runplan.solver.scheduling.orders import Orders, Style
+from runplan.solver.scheduling.placer import Policy
+from runplan.solver.scheduling.revision import build, routes_of
+from runplan.solver.scheduling.schedule import Placement
+
+_PASSES = 4
+_SLOTS_TRIED = 60
+_WORK_PER_MOVE = 6e-5
+
+
+def in_tidy_order(old: Draft, effort: Effort) -> Draft | None:
+    """The same routes, scheduled afresh tier by tier and seed by seed, if that fits."""
+    draft, routes = Draft(old.problem, old.selection), routes_of(old)
+    orders = Orders(draft, routes)
+    return (
+        draft
+        if build(draft, orders.order(Style.TIDY), Policy(routes, orders.targets), effort)
+        else None
+    )
+
+
+def tidied(old: Draft, effort: Effort, *, keeps_order: bool) -> Draft:
+    """No needless cuts, earlier tiers and seeds first where slots can be traded, and no idling."""
+    mover = _Mover(old.copy(), effort, keeps_finish=True)
+    if not (old.problem.is_entangled or keeps_order):
+        mover.join_cuts()
+        mover.trade_seeds()
+        mover.trade_slots()
+    for _ in range(_PASSES):
+        if not mover.pull_forward(keeps_order=keeps_order):
+            break
+    return mover.draft
+
+
+def cheapened(
+    old: Draft, budget: int, limits: list[float], effort: Effort, *, keeps_finish: bool
+) -> Draft:
+    """Moves single tasks to routes that take less of the budget, wherever there is room."""
+    mover = _Mover(old.copy(), effort, keeps_finish=keeps_finish)
+    mover.draft.schedule.limits = limits
+    if not old.problem.is_entangled:
+        mover.cheapen(budget)
+    mover.draft.schedule.limits = old.schedule.limits[:]
+    return mover.draft
+
+
+class _Mover:
+    def __init__(self, draft: Draft, effort: Effort, *, keeps_finish: bool) -> None:
+        self.draft, self.problem, self.effort = draft, draft.problem, effort
+        self.schedule, self.placed = draft.schedule, draft.schedule.placed
+        self._nothing_kept = [0.0] * len(self.problem.budgets)
+        self._finish = (
+            max(self.schedule.ends.values(), default=0) if keeps_finish else self.problem.horizon
+        )
+        self._required_finish = required_finish(draft) if keeps_finish else self.problem.horizon
+        self._waiters = defaultdict(list)
+        for task in self.placed:
+            for gate in self.problem.tasks[task].gates:
+                self._waiters[gate].append(task)
+
+    def _tier(self, task: int) -> int:
+        return min(
+            (self.problem.demands[d].tier for d in self.draft.users.get(task, ())), default=0
+        )
+
+    def _standing(self, task: int) -> tuple[int, int]:
+        run = self.problem.tasks[task].run
+        return (self._tier(task), run.seed or 1) if run else (-1, 0)
+
+    def _latest_end(self, task: int) -> int:
+        """Without moving anything that waits for it, or a finish."""
+        tasks, placed = self.problem.tasks, self.placed
+        ends = [self.draft.due(task), self._finish if self._tier(task) else self._required_finish]
+        gated = [
+            waiter for demand in self.draft.users.get(task, ()) for waiter in self._waiters[demand]
+        ]
+        for later in (
+            later for later in (*self.problem.successors[task], *gated) if later in placed
+        ):
+            waits = later in gated or task in tasks[later].parents
+            ends.append(
+                placed[later].start - placed[later].route.queue_wait - tasks[later].wait * waits
+            )
+        return min(ends)
+
+    def _tasks(self, tasks: list[int]) -> Iterator[int]:
+        for task in tasks:
+            if self.effort.is_over():
+                return
+            self.effort.charge(_WORK_PER_MOVE)
+            yield task
+
+    def _move(
+        self, task: int, route: Route, due: int, *, floor: int = 0, may_cut: bool = False
+    ) -> bool:
+        """To its first room on the route, if that ends by `due` and takes no more jobs."""
+        old = self.schedule.remove(task)
+        start = max(floor, self.draft.earliest_start(self.draft.ready(task), route))
+        new = fit(self.schedule, route, start, due, eager=False)
+        if new is None and may_cut and len(old.pieces) > route.pieces:
+            new = fit(self.schedule, route, start, due, eager=True)
+            new = new if new and len(new.pieces) <= len(old.pieces) else None
+        if new is None or not affords(self.schedule, new, self._nothing_kept):
+            new = old
+        self.draft.place(task, new)
+        return new != old
+
+    def pull_forward(self, *, keeps_order: bool) -> bool:
+        moved, floor = False, 0
+        hosts = {placement.host for placement in self.placed.values()}
+        for task in self._tasks(
+            sorted(self.placed, key=lambda t: (self.placed[t].start, self._standing(t)))
+        ):
+            old = self.placed[task]
+            is_late = (
+                old.end
+                > self.draft.earliest_start(self.draft.ready(task), old.route) + old.route.span
+            )
+            if is_late and old.host is None and task not in hosts:
+                moved |= self._move(task, old.route, old.end, floor=floor, may_cut=True)
+            floor = self.placed[task].start if keeps_order else 0
+        return moved
+
+    def join_cuts(self) -> None:
+        cut = [task for task, p in self.placed.items() if len(p.pieces) > p.route.pieces]
+        for task in self._tasks(cut):
+            self._move(task, self.placed[task].route, self._latest_end(task))
+
+    def cheapen(self, budget: int) -> None:
+        def cost(route: Route) -> float:
+            return route.least.get(budget, 0)
+
+        for task in self._tasks(
+            sorted(self.placed, key=lambda task: -cost(self.placed[task].route))
+        ):
+            old = self.placed[task].route
+            for route in sorted(
+                (r for r in self.draft.routes(task) if cost(r) < cost(old)), key=cost
+            ):
+                if self._move(task, route, self._latest_end(task)):
+                    break
+        self.draft.drop_idle_smoke_tests()
+
+    def _exchange(self, pairs: list[tuple[int, int]]) -> bool:
+        """Swaps the placements of tasks with equal routes, which changes no load and no charge."""
+        self._swap(pairs)
+        moved = (task for pair in pairs for task in pair)
+        if all(self._is_in_place(task, self.placed[task]) for task in moved):
+            return True
+        self._swap(pairs)
+        return False
+
+    def _swap(self, pairs: list[tuple[int, int]]) -> None:
+        placed, ends = self.placed, self.schedule.ends
+        for one, other in pairs:
+            placed[one], placed[other] = placed[other], placed[one]
+            ends[one], ends[other] = ends[other], ends[one]
+
+    def _is_in_place(self, task: int, placement: Placement) -> bool:
+        start = self.draft.earliest_start(self.draft.ready(task), placement.route)
+        is_allowed = placement.route in self.problem.tasks[task].routes
+        return is_allowed and start <= placement.start and placement.end <= self._latest_end(task)
+
+    def trade_seeds(self) -> None:
+        """Seeds of one configuration are alike, so the lower one takes the earlier chain of runs."""
+        runs = {
+            run: task for task in self.placed if (run := self.problem.tasks[task].run) and run.seed
+        }
+        for task in self._tasks(sorted(runs.values())):
+            run = self.problem.tasks[task].run
+            assert run is not None
+            higher = (runs.get(run._replace(seed=(run.seed or 0) + step)) for step in range(1, 12))
+            for other in sorted(
+                (t for t in higher if t is not None), key=lambda t: self.placed[t].start
+            ):
+                if self.placed[other].start < self.placed[task].start and self._exchange(
+                    self._chains(task, other)
+                ):
+                    break
+
+    def _chains(self, one: int, other: int) -> list[tuple[int, int]]:
+        """The two tasks, and those of their descendants that differ in just the same way."""
+        pairs, tasks, successors = [(one, other)], self.problem.tasks, self.problem.successors
+        for first, second in pairs:
+            twins = {
+                run[:2]: t for t in successors[second] if t in self.placed and (run := tasks[t].run)
+            }
+            for child in (child for child in successors[first] if child in self.placed):
+                run = tasks[child].run
+                twin = twins.get(run[:2]) if run and run.seed and not run.shard else None
+                if twin is not None and (child, twin) not in pairs:
+                    pairs.append((child, twin))
+        return pairs
+
+    def trade_slots(self) -> None:
+        """Among tasks on one route, those of an earlier tier or seed take the earlier slots."""
+        standing = {task: self._standing(task) for task in self.placed}
+        by_route = defaultdict(list)
+        for task in sorted(self.placed, key=lambda task: self.placed[task].start):
+            by_route[self.placed[task].route].append(task)
+        for slots in by_route.values():
+            for position, task in enumerate(self._tasks(slots)):
+                nearby = range(position + 1, min(len(slots), position + 1 + 10 * _SLOTS_TRIED))
+                better = sorted(
+                    (standing[slots[i]], i) for i in nearby if standing[slots[i]] < standing[task]
+                )
+                for _, later in better[:_SLOTS_TRIED]:
+                    if self._exchange([(task, slots[later])]):
+                        slots[position], slots[later] = slots[later], task
+                        break

@@ -1,0 +1,138 @@
+"""Joins the parts: a greedy plan first, then each rank in turn for its share of the effort."""
+
+import math
+
+from runplan.solver.effort import Effort
+from runplan.solver.incumbent import Incumbent
+from runplan.solver.polishing import Polishing
+from runplan.solver.problem import Route, Selection
+from runplan.solver.ranking import COVERAGE_RANKS
+from runplan.solver.request import Goal, Rank
+from runplan.solver.scheduling.draft import Draft
+from runplan.solver.scheduling.greedy import Greedy
+from runplan.solver.scheduling.revision import allowed_part
+from runplan.solver.scheduling.tidying import in_tidy_order, tidied
+from runplan.solver.workshop import Workshop
+
+_SHARES = {
+    Rank.PINNED: 0.6,
+    Rank.REQUIRED: 0.55,
+    Rank.CORE_SCORE: 0.55,
+    Rank.SCORE: 0.88,
+    Rank.MONEY: 0.4,
+    Rank.CHANGES: 0.8,
+    Rank.REQUIRED_FINISH: 0.55,
+    Rank.FINISH: 0.9,
+    Rank.GPU_HOURS: 1.0,
+}
+"""Of the effort that is left when the rank's turn comes. What it does not use is passed on."""
+_TIDYING_PER_JOB = 2.5e-4
+
+
+class Search:
+    def __init__(
+        self, incumbent: Incumbent, goal: Goal, *, gap: float, workers: int, seed: int
+    ) -> None:
+        self.incumbent, self.goal, self.gap = incumbent, goal, gap
+        self.ranking, self.problem = incumbent.ranking, incumbent.ranking.problem
+        self.shop = Workshop(incumbent, workers=workers, seed=seed)
+        self._kept: Draft | None = None
+
+    def run(self, effort: Effort) -> None:
+        self._start(effort)
+        jobs = len(self.incumbent.draft.schedule.placed)
+        main = effort.at_most(max(effort.left() - _TIDYING_PER_JOB * jobs, 0.85 * effort.left()))
+        has_kept = False
+        for rank in self.ranking.ranks:
+            part = main.share(self._share(rank))
+            if rank in COVERAGE_RANKS:
+                self._cover(rank, part)
+                has_kept = rank is Rank.SCORE and self._return_to_kept()
+            elif not part.is_over():
+                Polishing(self.shop, keeps_selection=has_kept, is_brief=self.gap > 0).run(
+                    rank, part
+                )
+        self._tidy(effort)
+
+    def _share(self, rank: Rank) -> float:
+        is_all_required = all(demand.tier == 0 for demand in self.problem.demands)
+        is_last = rank is self.ranking.ranks[-1] or (
+            rank is Rank.REQUIRED_FINISH and is_all_required
+        )
+        return 1 if is_last else _SHARES[rank]
+
+    def _start(self, effort: Effort) -> None:
+        incumbent, empty = self.incumbent, self.incumbent.draft
+        if self.problem.previous is not None:
+            self._start_from(self.problem.previous, effort.share(0.3))
+        incumbent.offer(Greedy(empty.copy(), effort.share(0.6)).fill())
+
+    def _start_from(self, previous: Selection, effort: Effort) -> None:
+        """The previous selection: on its old routes if they still fit, else on any."""
+        demands, shop = self.problem.demands, self.shop
+        options = [
+            o if o in d.open else None for d, o in zip(demands, previous.options, strict=True)
+        ]
+        selection = allowed_part(Draft(self.problem, previous), options)
+        draft, is_whole = shop.schedule(selection, self._old_routes(), effort)
+        if not is_whole and (routes := shop.routes_for(selection, effort.share(0.5))):
+            draft, is_whole = shop.schedule(selection, routes, effort, tries=4)
+        if is_whole and selection == previous and self.goal.keep_unless_gain is not None:
+            self._kept = draft.copy()
+        shop.salvage(draft, effort)
+
+    def _old_routes(self) -> dict[int, Route]:
+        return {
+            task: route
+            for task, before in self.problem.before.items()
+            for route in self.problem.tasks[task].routes
+            if (route.way.mode, route.way.pool, route.way.sharing) == before[:3]
+        }
+
+    def _cover(self, rank: Rank, effort: Effort) -> None:
+        """Starts over whenever an earlier rank improves on the way."""
+        if self.incumbent.is_proved(rank):
+            return
+        from runplan.solver.covering import Covering  # It loads PuLP and HiGHS.
+
+        floors = None
+        while not effort.is_over() and (
+            floors is None or self.ranking.compare(self.incumbent.standing, floors) > 0
+        ):
+            floors = self.incumbent.floors(rank)
+            is_score = rank in (Rank.SCORE, Rank.CORE_SCORE)
+            enough = self._worth_changing_for() if rank is Rank.SCORE else -math.inf
+            Covering(self.shop, rank, effort, enough, self.gap if is_score else 0).run()
+
+    def _worth_changing_for(self) -> float:
+        """The score above which the previous selection is given up."""
+        if self._kept is None:
+            return -math.inf
+        standing = self.ranking.standing(self._kept)
+        counts = {
+            r: standing[r] for r in self.ranking.before(Rank.SCORE) if r is not Rank.CORE_SCORE
+        }
+        if self.ranking.compare(self.incumbent.standing, counts) > 0:
+            return -math.inf
+        return standing[Rank.SCORE] * (
+            1 + (self.goal.keep_unless_gain or 0)
+        ) + self.ranking.tolerance(Rank.SCORE)
+
+    def _return_to_kept(self) -> bool:
+        if self._kept is None or self.incumbent.standing[Rank.SCORE] > self._worth_changing_for():
+            return False
+        self.incumbent.replace(self._kept)
+        return True
+
+    def _tidy(self, effort: Effort) -> None:
+        incumbent = self.incumbent
+        if Rank.FINISH not in self.ranking.ranks:
+            return
+        is_stable = Rank.CHANGES in self.ranking.ranks
+        if (
+            not is_stable
+            and effort.left() > _TIDYING_PER_JOB * len(incumbent.draft.schedule.placed) / 2
+        ):
+            if ordered := in_tidy_order(incumbent.draft, effort):
+                incumbent.offer(ordered, on_a_tie=True)
+        incumbent.offer(tidied(incumbent.draft, effort, keeps_order=is_stable), on_a_tie=True)

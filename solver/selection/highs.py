@@ -1,0 +1,164 @@
+"""A MILP written with PuLP, then kept in HiGHS, where it is changed and solved many times."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import highspy
+import numpy as np
+import pulp
+from numpy.typing import NDArray
+
+from runplan.solver.effort import Effort
+
+Terms = Mapping[int, float]
+"""Column to coefficient."""
+Vector = NDArray[np.float64]
+
+_WORK_PER_COLUMN = 1.5e-5
+_WORK_PER_ITERATION = 1.5e-4
+_CHECKS_PER_WORK = 250
+
+
+class Formulation:
+    """Columns are numbered as they are made."""
+
+    def __init__(self) -> None:
+        self._problem = pulp.LpProblem("selection")
+        self._variables: list[Any] = []
+        self.uppers: list[float] = []
+
+    def column(self, upper: float = 1) -> int:
+        # PuLP 3 orders the columns by name.
+        name = f"v{len(self._variables):08}"
+        self._variables.append(self._problem.add_variable(name, 0, upper))
+        self.uppers.append(upper)
+        return len(self._variables) - 1
+
+    def at_most(self, terms: Terms, limit: float) -> None:
+        if terms:
+            self._problem += self._sum(terms.items()) <= limit
+
+    def equal(self, terms: Terms, value: float) -> None:
+        if terms:
+            self._problem += self._sum(terms.items()) == value
+
+    def _sum(self, terms: Iterable[tuple[int, float]]) -> Any:
+        pairs = [(self._variables[column], coefficient) for column, coefficient in terms]
+        return getattr(pulp, "lpSum_vars_coefs", pulp.LpAffineExpression)(pairs)
+
+    def load(self) -> "Program":
+        # PuLP 3 leaves out a variable that nothing mentions, so the objective names them all.
+        self._problem += self._sum((column, 1) for column in range(len(self._variables)))
+        solver = pulp.HiGHS(msg=False)
+        if hasattr(solver, "createAndConfigureSolver"):
+            solver.createAndConfigureSolver(self._problem)
+        solver.buildSolverModel(self._problem)
+        return Program(self._problem.solverModel)
+
+
+class Outcome(NamedTuple):
+    values: Vector | None
+    bound: float
+    """Proved for the program as it stood: -inf if it is infeasible, inf if nothing is known."""
+    is_solved: bool
+
+
+class Program:
+    """It maximizes. Status and bound come from HiGHS, as PuLP 3 calls a time-out optimal."""
+
+    def __init__(self, highs: Any) -> None:
+        self._highs = highs
+        self.size: int = highs.getNumCol()
+        self._all = np.arange(self.size, dtype=np.int32)
+        self._is_mixed = False
+        self._cancelled = False
+        self._checks_left = math.inf
+        self.on_solution: Callable[[Vector], None] = lambda _: None
+        self.running_bound = math.inf
+        highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
+        highs.cbMipInterrupt.subscribe(self._interrupt)
+        highs.cbMipImprovingSolution.subscribe(self._improved)
+
+    def copy(self) -> "Program":
+        highs = highspy.Highs()
+        highs.silent()
+        highs.passModel(self._highs.getLp())
+        return Program(highs)
+
+    def add_row(self, terms: Terms, lower: float, upper: float) -> int:
+        columns, values = np.fromiter(terms, np.int32), np.fromiter(terms.values(), np.float64)
+        self._highs.addRow(lower, upper, len(columns), columns, values)
+        return int(self._highs.getNumRow()) - 1
+
+    def set_row(self, row: int, lower: float, upper: float) -> None:
+        self._highs.changeRowBounds(row, lower, upper)
+
+    def set_objective(self, costs: Vector) -> None:
+        self._highs.changeColsCost(self.size, self._all, costs)
+
+    def set_columns(self, lower: Vector, upper: Vector, whole: NDArray[np.bool_]) -> None:
+        self._highs.changeColsBounds(self.size, self._all, lower, upper)
+        self._highs.changeColsIntegrality(self.size, self._all, whole.astype(np.uint8))
+        self._is_mixed = bool(whole.any())
+
+    def cancel(self) -> None:
+        self._cancelled = True
+
+    def solve(
+        self, effort: Effort, *, seed: int, gap: float = 0, start: Vector | None = None,
+        **options: object,
+    ) -> Outcome:  # fmt: skip
+        highs, allowed = self._highs, effort.left()
+        self._checks_left = 1 + allowed * _CHECKS_PER_WORK if effort.is_counted else math.inf
+        # An LP's limit counts from the first solve of this program, a MILP's from this one.
+        spent = 0 if self._is_mixed else highs.getRunTime()
+        limit = math.inf if effort.is_counted else spent + max(allowed, 0.01)
+        highs.resetOptions()
+        settings = {"output_flag": False, "time_limit": limit, "random_seed": seed % 2**31}
+        for name, value in (settings | {"mip_rel_gap": gap, "mip_abs_gap": 1e-6} | options).items():
+            highs.setOptionValue(name, value)
+        self.running_bound = math.inf
+        if self._is_mixed:
+            highs.clearSolver()
+        if start is not None:
+            highs.setSolution(self.size, self._all, start)
+        effort.wait_for(self._run, self.cancel)
+        iterations = max(0, highs.getInfo().simplex_iteration_count)
+        if effort.is_counted:
+            effort.charge(2e-3 + self.size * _WORK_PER_COLUMN + iterations * _WORK_PER_ITERATION)
+        return self._outcome()
+
+    def _run(self) -> None:
+        # HiGHS keeps one scheduler per thread, and this thread is new.
+        self._highs.setOptionValue("threads", 1)
+        self._highs.run()
+
+    def _outcome(self) -> Outcome:
+        status, info, statuses = (
+            self._highs.getModelStatus(),
+            self._highs.getInfo(),
+            highspy.HighsModelStatus,
+        )
+        if status in (statuses.kInfeasible, statuses.kUnboundedOrInfeasible):
+            return Outcome(None, -math.inf, is_solved=True)
+        is_solved = status == statuses.kOptimal
+        has_values = info.primal_solution_status == highspy.kSolutionStatusFeasible
+        values = np.array(self._highs.getSolution().col_value) if has_values else None
+        if not self._is_mixed:
+            return Outcome(
+                values, info.objective_function_value if is_solved else math.inf, is_solved
+            )
+        was_cut_short = status in (statuses.kTimeLimit, statuses.kInterrupt)
+        has_bound = is_solved or (was_cut_short and info.simplex_iteration_count > 0)
+        is_finite = has_bound and math.isfinite(info.mip_dual_bound)
+        return Outcome(values, info.mip_dual_bound if is_finite else math.inf, is_solved)
+
+    def _interrupt(self, event: Any) -> None:
+        self._checks_left -= 1
+        if math.isfinite(event.data_out.mip_dual_bound):
+            self.running_bound = event.data_out.mip_dual_bound
+        event.data_in.user_interrupt = self._cancelled or self._checks_left < 0
+
+    def _improved(self, event: Any) -> None:
+        self.on_solution(np.array(event.data_out.mip_solution))

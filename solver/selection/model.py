@@ -1,0 +1,211 @@
+"""The selection as a MILP. It leaves time out but for room, so it is a relaxation."""
+
+import math
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from runplan.solver.problem import BUDGET_SLACK, Problem, Route, Selection
+from runplan.solver.ranking import BUDGET_OF, COVERAGE_RANKS, worth
+from runplan.solver.request import Rank
+from runplan.solver.scheduling.profile import Profile
+from runplan.solver.selection.bundles import Bundle, Kind, bundles_of, kind_of
+from runplan.solver.selection.highs import Formulation, Terms, Vector
+
+
+class Count(NamedTuple):
+    """The column that counts a kind's tasks on one of its routes."""
+
+    column: int
+    kind: Kind
+    route: Route
+
+
+class SelectionModel:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.bundles = problem, bundles_of(problem)
+        self._lp = lp = Formulation()
+        self.chosen = [{option: lp.column() for option in d.open} for d in problem.demands]
+        self.tried = [{count: lp.column() for count in s.counts} for s in problem.sweeps]
+        self.margins = [lp.column() for _ in problem.capacities]
+        """The share of each capacity's room that is left free, for gaps between jobs."""
+        self.ease = lp.column()
+        """The least of the margins."""
+        self.counts: list[Count] = []
+        self.jobs: dict[Route, int] = {}
+        """For a shared route, the number of jobs that hold its runs."""
+        self._with_trials: dict[tuple[int, int], dict[tuple[int, int], int]] = {}
+        self._values = [self._add_choice(index) for index in range(len(problem.demands))]
+        for counts in self.tried:
+            lp.equal(dict.fromkeys(counts.values(), 1), 1)
+        self._add_prerequisites()
+        self._add_scale_groups()
+        self._add_counts()
+        self._add_shared_jobs()
+        self._add_budgets()
+        self._add_room()
+        self.uppers = np.array(lp.uppers, dtype=float)
+        self.program = lp.load()
+        del self._lp
+
+    def _add_choice(self, index: int) -> Terms:
+        """One option at most. Returns the terms of the demand's value."""
+        demand, lp, chosen = self.problem.demands[index], self._lp, self.chosen[index]
+        lp.at_most(dict.fromkeys(chosen.values(), 1), 1)
+        sweeps = {number: self.problem.sweeps[number] for number in demand.sweeps}
+        settled = math.prod(s.worth(s.counts[0]) for s in sweeps.values() if len(s.counts) == 1)
+        worths = {option: demand.options[option].value * settled for option in chosen}
+        value = {chosen[option]: worth for option, worth in worths.items()}
+        varying = [number for number, sweep in sweeps.items() if len(sweep.counts) > 1 and chosen]
+        for number in varying:
+            pairs = self._add_trials(index, number)
+            if number == varying[0]:
+                value = {col: worths[o] * sweeps[number].worth(t) for (o, t), col in pairs.items()}
+            else:
+                value = self._times_worth(value, worths, pairs, number)
+        return value
+
+    def _add_trials(self, demand: int, sweep: int) -> dict[tuple[int, int], int]:
+        """A column for each option together with each count of trials."""
+        lp, chosen, tried = self._lp, self.chosen[demand], self.tried[sweep]
+        pairs = {(option, count): lp.column() for option in chosen for count in tried}
+        for option, column in chosen.items():
+            lp.equal({pairs[option, count]: 1 for count in tried} | {column: -1}, 0)
+        for count, column in tried.items():
+            lp.at_most({pairs[option, count]: 1 for option in chosen} | {column: -1}, 0)
+        self._with_trials[demand, sweep] = pairs
+        return pairs
+
+    def _times_worth(
+        self, value: Terms, worths: dict[int, float], pairs: dict[tuple[int, int], int], sweep: int
+    ) -> dict[int, float]:
+        """The value flows through whichever count of a further sweep is chosen."""
+        lp, most = self._lp, max(worths.values())
+        flows = {count: lp.column() for count in self.tried[sweep]}
+        lp.at_most(dict.fromkeys(flows.values(), 1) | {c: -v / most for c, v in value.items()}, 0)
+        for count, flow in flows.items():
+            lp.at_most({flow: 1} | {pairs[o, count]: -w / most for o, w in worths.items()}, 0)
+        return {
+            flow: most * self.problem.sweeps[sweep].worth(count) for count, flow in flows.items()
+        }
+
+    def _add_prerequisites(self) -> None:
+        for demand, chosen in zip(self.problem.demands, self.chosen, strict=True):
+            for other in demand.prerequisites:
+                needed = dict.fromkeys(self.chosen[other].values(), -1)
+                self._lp.at_most(dict.fromkeys(chosen.values(), 1) | needed, 0)
+
+    def _add_scale_groups(self) -> None:
+        groups: dict[str, dict[object, int]] = defaultdict(lambda: defaultdict(self._lp.column))
+        for demand, chosen in zip(self.problem.demands, self.chosen, strict=True):
+            at_scale = defaultdict(list)
+            for option, column in chosen.items() if demand.group else ():
+                at_scale[groups[demand.group or ""][demand.options[option].scale]].append(column)
+            for scale, columns in at_scale.items():
+                self._lp.at_most(dict.fromkeys(columns, 1) | {scale: -1}, 0)
+        for scales in groups.values():
+            self._lp.at_most(dict.fromkeys(scales.values(), 1), 1)
+
+    def _needed(self, bundle: Bundle) -> list[int]:
+        """Columns that add up to at least 1 if the bundle is needed."""
+        sums = []
+        for demand, options in bundle.users:
+            if bundle.sweep is None:
+                sums.append([c for o, c in self.chosen[demand].items() if options >> o & 1])
+            else:
+                pairs = self._with_trials[demand, bundle.sweep].items()
+                sums.append([c for (o, t), c in pairs if options >> o & 1 and t >= bundle.trial])
+        if len(sums) == 1:
+            return sums[0]
+        column = self._lp.column()
+        for columns in sums:
+            self._lp.at_most(dict.fromkeys(columns, 1) | {column: -1}, 0)
+        return [column]
+
+    def _add_counts(self) -> None:
+        """Every needed task takes one of its routes."""
+        demanded: dict[Kind, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+        sizes: Counter[Kind] = Counter()
+        for bundle in self.bundles:
+            columns = self._needed(bundle)
+            for kind, count in Counter(kind_of(self.problem, t) for t in bundle.tasks).items():
+                sizes[kind] += count
+                for column in columns:
+                    demanded[kind][column] -= count
+        for kind, terms in demanded.items():
+            counts = [Count(self._lp.column(sizes[kind]), kind, route) for route in kind.routes]
+            self._lp.equal({count.column: 1 for count in counts} | terms, 0)
+            self.counts += counts
+
+    def _add_shared_jobs(self) -> None:
+        runs = defaultdict(list)
+        for count in (count for count in self.counts if count.route.rider):
+            runs[count.route].append(count.column)
+        for route, columns in runs.items():
+            self.jobs[route] = self._lp.column(sum(self._lp.uppers[column] for column in columns))
+            self._lp.at_most(dict.fromkeys(columns, 1) | {self.jobs[route]: -route.way.sharing}, 0)
+
+    def spending(self) -> dict[int, dict[int, float]]:
+        """The terms of each budget. A shared job pays for its GPU once, each run for itself."""
+        terms: dict[int, dict[int, float]] = defaultdict(dict)
+        for column, _, route in self.counts:
+            for budget, cost in (route.rider or route).least.items():
+                terms[budget][column] = cost
+        for route, column in self.jobs.items():
+            for budget, cost in route.least.items():
+                terms[budget][column] = cost - (route.rider or route).least.get(budget, 0)
+        return terms
+
+    def _add_budgets(self) -> None:
+        for budget, terms in self.spending().items():
+            if (limit := self.problem.budgets[budget].limit) < math.inf:
+                self._lp.at_most(terms, limit + BUDGET_SLACK)
+
+    def _add_room(self) -> None:
+        """No capacity gives more minutes than it has, and no stock is kept beyond its size."""
+        problem = self.problem
+        held: dict[int, dict[int, float]] = defaultdict(dict)
+        kept: dict[int, dict[int, float]] = defaultdict(dict)
+        for column, _, route in self.counts:
+            for capacity, load in route.mean_loads.items():
+                held[capacity][column] = load * route.busy
+            for capacity, amount, freed in route.holds:
+                held[capacity][column] = amount * route.span
+                if not freed:
+                    kept[capacity][column] = amount
+        for capacity, terms in held.items():
+            room = Profile.of(problem.capacities[capacity].steps).area(problem.now, problem.horizon)
+            unit = max(1, min(terms.values()), room / 1e6)
+            shares = {column: minutes / unit for column, minutes in terms.items()}
+            self._lp.at_most(shares | {self.margins[capacity]: room / unit}, room / unit)
+            self._lp.at_most({self.ease: 1, self.margins[capacity]: -1}, 0)
+        for capacity, terms in kept.items():
+            self._lp.at_most(terms, problem.capacities[capacity].steps[-1][1])
+
+    def objective(self, rank: Rank) -> Vector:
+        costs = np.zeros(len(self.uppers))
+        if rank in COVERAGE_RANKS:
+            for index, chosen in enumerate(self.chosen):
+                by_value = rank in (Rank.SCORE, Rank.CORE_SCORE)
+                terms = self._values[index] if by_value else dict.fromkeys(chosen.values(), 0.0)
+                for column, value in terms.items():
+                    costs[column] = worth(self.problem, rank, index, value)
+        elif rank in BUDGET_OF:
+            for column, cost in self.spending()[BUDGET_OF[rank]].items():
+                costs[column] = -cost
+        elif rank is Rank.CHANGES:
+            for column, kind, route in self.counts:
+                costs[column] = -(kind.old_pool not in ((), (route.way.pool,)))
+        return costs
+
+    def selection_in(self, values: Vector) -> Selection:
+        """The nearest one, if the values are not whole."""
+        options = tuple(
+            max(chosen, key=lambda option: values[chosen[option]])
+            if sum(values[column] for column in chosen.values()) > 0.5
+            else None
+            for chosen in self.chosen
+        )
+        trials = tuple(max(tried, key=lambda count: values[tried[count]]) for tried in self.tried)
+        return Selection(options, trials)

@@ -1,0 +1,152 @@
+"""Cuts that tell the selection what room the pools have, by window, job width and job length.
+
+Take a window, a width w and a length l. A job counts floor(width / w) times at each l-th minute
+of the window that it cannot avoid; the capacity counts floor(size / w) at each of them. No
+schedule makes the jobs count for more, so every such cut is proved.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from runplan.solver.problem import BUDGET_SLACK, NEVER, Problem
+from runplan.solver.selection.highs import Terms, Vector
+from runplan.solver.selection.model import Count, SelectionModel
+
+_MOST_EDGES = 10
+_MOST_SHAPES = 6
+_CUTS_PER_CAPACITY = 4
+_VIOLATION = 1e-6
+
+
+class Cut(NamedTuple):
+    terms: Terms
+    limit: float
+
+
+class _Jobs(NamedTuple):
+    """The counts that hold one capacity or draw on one budget, as arrays."""
+
+    columns: NDArray[np.int64]
+    amounts: Vector
+    starts: Vector
+    ends: Vector
+    minutes: Vector
+    is_whole: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, problem: Problem, counts: Sequence[tuple[Count, float]]) -> "_Jobs":
+        rows = [
+            (c.column, amount, max(problem.now, c.kind.ready + c.route.queue_wait), c.kind.due,
+             c.route.busy, c.route.restart is None)
+            for c, amount in counts
+        ]  # fmt: skip
+        table = np.array(rows, dtype=float).T
+        return cls(table[0].astype(np.int64), table[1], table[2], table[3], table[4], table[5] > 0)
+
+    def only(self, chosen: NDArray[np.bool_]) -> "_Jobs":
+        return _Jobs._make(array[chosen] for array in self)
+
+    def inside(self, windows: Vector) -> Vector:
+        """For each window and job, the minutes that the job cannot spend outside it."""
+        first, last = windows[:, :1], windows[:, 1:]
+        before, after = (first - self.starts).clip(0), (self.ends - last).clip(0)
+        # A job that cannot be cut may lean out of one side only.
+        outside = np.where(self.is_whole, np.maximum(before, after), before + after)
+        return np.asarray(np.minimum(self.minutes - outside, last - first).clip(0))
+
+    def hits(self, inside: Vector, length: float) -> Vector:
+        return inside if length == 1 else np.floor(inside / length) * self.is_whole
+
+    def lanes(self, width: float) -> Vector:
+        return np.floor(self.amounts / width) if width else self.amounts
+
+
+class Room:
+    def __init__(self, model: SelectionModel) -> None:
+        self.model, self.problem = model, model.problem
+        holders: dict[int, list[tuple[Count, float]]] = {}
+        for count in model.counts:
+            for capacity, load in count.route.mean_loads.items():
+                holders.setdefault(capacity, []).append((count, load))
+        self._holders = {c: _Jobs.of(self.problem, counts) for c, counts in holders.items()}
+
+    def period_cuts(self) -> Iterator[Cut]:
+        """A budget with a window pays for the minutes that cannot be spent outside it."""
+        payers: dict[int, list[tuple[Count, float]]] = {}
+        for count in (count for count in self.model.counts if count.route.is_dated):
+            for rate in count.route.rates:
+                share = rate.per_minute / count.route.way.sharing
+                payers.setdefault(rate.budget, []).append((count, share))
+        for index, counts in payers.items():
+            if (budget := self.problem.budgets[index]).is_windowed:
+                jobs = _Jobs.of(self.problem, counts)
+                costs = jobs.amounts * jobs.inside(np.array([[budget.start, budget.end]], float))[0]
+                yield Cut(_terms(jobs.columns, costs), budget.limit + BUDGET_SLACK)
+
+    def violated(self, values: Vector) -> Iterator[Cut]:
+        """The cuts that these counts break most, with each capacity's margin left free."""
+        for capacity, jobs in self._holders.items():
+            used = values[jobs.columns] > 1e-7
+            if used.any():
+                yield from self._violated(capacity, jobs, jobs.only(used), values)
+
+    def _violated(self, capacity: int, jobs: _Jobs, used: _Jobs, values: Vector) -> Iterator[Cut]:
+        steps = np.array([*self.problem.capacities[capacity].steps, (NEVER, 0)], dtype=float)
+        counts, margin = values[used.columns], self.model.margins[capacity]
+        energy = counts * used.amounts * used.minutes
+        edges = steps[1:-1, 0][: _MOST_EDGES // 2]
+        firsts = {*_spread(used.starts, energy), *edges}
+        lasts = {*_spread(used.ends, energy), *edges}
+        windows = np.array(
+            [pair for pair in product(sorted(firsts), sorted(lasts)) if pair[0] < pair[1]]
+        )
+        if not len(windows):
+            return
+        whole = used.amounts[used.amounts >= 1].astype(np.int64)
+        widths = sorted({0, math.gcd(*whole), *_heaviest(np.floor(used.amounts), energy)} - {1})
+        lanes = np.array([used.lanes(width) * counts for width in widths]).T
+        sizes = np.array([np.floor(steps[:-1, 1] / w) if w else steps[:-1, 1] for w in widths]).T
+        inside = used.inside(windows)
+        offsets = steps[:, 0].clip(windows[:, :1], windows[:, 1:]) - windows[:, :1]
+        found = []
+        for length in sorted({1, *_heaviest(used.minutes, energy * used.is_whole)}):
+            limits = np.diff(np.floor(offsets / length), axis=1) @ sizes
+            usable = limits * (1 - values[margin] * (length == 1))
+            excess = (used.hits(inside, length) @ lanes - usable) / limits.clip(1)
+            for shape, window in enumerate(excess.argmax(axis=0)):
+                found.append(
+                    (excess[window, shape], length, widths[shape], window, limits[window, shape])
+                )
+        for worst, length, width, window, limit in sorted(found, reverse=True)[:_CUTS_PER_CAPACITY]:
+            if worst > _VIOLATION:
+                weights = jobs.hits(jobs.inside(windows[window : window + 1]), length)[
+                    0
+                ] * jobs.lanes(width)
+                unit = max(1, limit / 1e5)
+                free = {margin: limit / unit} if length == 1 and limit else {}
+                yield Cut(_terms(jobs.columns, weights / unit) | free, limit / unit)
+
+
+def _terms(columns: NDArray[np.int64], weights: Vector) -> dict[int, float]:
+    return dict(zip(columns[weights > 0].tolist(), weights[weights > 0].tolist(), strict=True))
+
+
+def _spread(minutes: Vector, energy: Vector) -> list[float]:
+    """All the distinct minutes if they are few; else the ends and some that split the energy."""
+    distinct, position = np.unique(minutes, return_inverse=True)
+    if len(distinct) > _MOST_EDGES:
+        running = np.bincount(position, energy).cumsum()
+        marks = running.searchsorted(running[-1] * np.linspace(0, 1, _MOST_EDGES - 3))
+        distinct = distinct[[0, 1, -2, -1, *marks.clip(0, len(distinct) - 1)]]
+    return list(distinct.tolist())
+
+
+def _heaviest(sizes: Vector, energy: Vector) -> list[float]:
+    distinct, position = np.unique(sizes, return_inverse=True)
+    totals = np.bincount(position, energy)
+    return [distinct[i] for i in np.argsort(-totals, kind="stable")[:_MOST_SHAPES] if totals[i] > 0]

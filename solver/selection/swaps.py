@@ -1,0 +1,172 @@
+"""A tabu search that adds, drops and swaps levels, for selections that share too much for a MILP.
+
+Where many claims share many runs, the linear relaxation pays for a sliver of each run and says
+little. Here every run has one fixed cost on each limit, and all moves are priced at once.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from runplan.solver.effort import Effort
+from runplan.solver.problem import BUDGET_SLACK, Selection
+from runplan.solver.ranking import COVERAGE_RANKS, Ranking, worth
+from runplan.solver.request import Rank
+from runplan.solver.scheduling.draft import Draft
+from runplan.solver.scheduling.profile import Profile
+from runplan.solver.selection.model import SelectionModel
+
+_MOST_CELLS = 2_000_000
+_STALL = 400
+_WORK_PER_STEP = 1e-4
+_WORK_PER_CELL = 1e-9
+
+
+class SwapSearch:
+    @classmethod
+    def of(
+        cls, model: SelectionModel, ranking: Ranking, rank: Rank, seed: int
+    ) -> "SwapSearch | None":
+        """None where claims share nothing, or the table of levels and bundles would be too large."""
+        cells = sum(len(demand.open) for demand in model.problem.demands) * len(model.bundles)
+        shares = any(len(bundle.users) > 1 for bundle in model.bundles)
+        return cls(model, ranking, rank, seed) if shares and cells <= _MOST_CELLS else None
+
+    def __init__(self, model: SelectionModel, ranking: Ranking, rank: Rank, seed: int) -> None:
+        self.problem, self.bundles, self.rank = model.problem, model.bundles, rank
+        self._earlier = [other for other in ranking.before(rank) if other in COVERAGE_RANKS]
+        self._random = np.random.default_rng(seed)
+        self._levels = [
+            (d, o) for d, demand in enumerate(self.problem.demands) for o in demand.open
+        ]
+        self._row = {level: row for row, level in enumerate(self._levels)}
+        self._demand = np.array([demand for demand, _ in self._levels])
+        self._needs = np.zeros((len(self._levels), len(self.bundles)))
+        for column, bundle in enumerate(self.bundles):
+            for demand, options in bundle.users:
+                needing = (o for o in self.problem.demands[demand].open if options >> o & 1)
+                self._needs[[self._row[demand, option] for option in needing], column] = 1
+        self._walked = 0
+
+    def search(self, draft: Draft, margins: Sequence[float], effort: Effort) -> Selection | None:
+        """A selection with the draft's trials that is worth more and keeps the limits, if found."""
+        problem = self.problem
+        self._costs, self._limits = self._linear_limits(draft, margins)
+        self._values = np.array(
+            [
+                worth(problem, self.rank, d, problem.value(d, o, draft.trials))
+                for d, o in self._levels
+            ]
+        )
+        start = np.zeros(len(self._levels), bool)
+        start[[self._row[d, o] for d, o in enumerate(draft.options) if o is not None]] = True
+        # Claims that an earlier rank counts may change level but not leave; coupled ones stay.
+        coupled = {*problem.coupled, *(p for d in problem.demands for p in d.prerequisites)}
+        self._frozen = np.isin(self._demand, list(coupled))
+        self._kept = np.array(
+            [any(worth(problem, r, d, 1) for r in self._earlier) for d, _ in self._levels]
+        )
+        best, found = self._values[start].sum() + 1e-9, None
+        while not effort.is_over():
+            chosen = self._walk(self._shaken(start), effort)
+            if chosen is not None and (value := self._values[chosen].sum()) > best:
+                best, found, start = value, chosen, chosen
+        if found is None:
+            return None
+        options = dict(self._levels[row] for row in found.nonzero()[0])
+        return Selection(tuple(map(options.get, range(len(problem.demands)))), draft.trials)
+
+    def _linear_limits(
+        self, draft: Draft, margins: Sequence[float]
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Each bundle's cost on each limit that can bind, on the routes in use or the cheapest."""
+        problem, placed = self.problem, draft.schedule.placed
+        rooms = (Profile.of(c.steps).area(problem.now, problem.horizon) for c in problem.capacities)
+        limits = [budget.limit + BUDGET_SLACK for budget in problem.budgets]
+        limits += [room * (1 - margin) for room, margin in zip(rooms, margins, strict=True)]
+        costs = np.zeros((len(limits), len(self.bundles)))
+        for column, bundle in enumerate(self.bundles):
+            counted = bundle.sweep is None or bundle.trial <= draft.trials[bundle.sweep]
+            for task in bundle.tasks if counted else ():
+                for route in (
+                    [placed[task].route] if task in placed else problem.tasks[task].routes[:1]
+                ):
+                    for budget, cost in route.mean_least.items():
+                        costs[budget, column] += cost
+                    for capacity, load in route.mean_loads.items():
+                        costs[len(problem.budgets) + capacity, column] += load * route.busy
+        binding = costs.sum(axis=1) > limits
+        return costs[binding], np.array(limits)[binding]
+
+    def _shaken(self, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Each walk starts from the best less a random share of it, up to all of it."""
+        self._walked += 1
+        share = self._random.choice([0.1, 0.3, 0.6, 1.0])
+        leaving = (self._random.random(len(chosen)) < share) & ~self._frozen & ~self._kept
+        return chosen & ~leaving
+
+    def _walk(self, chosen: NDArray[np.bool_], effort: Effort) -> NDArray[np.bool_] | None:
+        needs, values, random = self._needs, self._values, self._random
+        chosen, counts = chosen.copy(), needs[chosen].sum(axis=0)
+        tabu_until = np.where(self._frozen, np.inf, 0)
+        best, best_value, step, last_gain = None, -np.inf, 0, 0
+        while step - last_gain < _STALL and (step % 16 or not effort.is_over()):
+            step += 1
+            effort.charge(_WORK_PER_STEP + _WORK_PER_CELL * needs.size)
+            leaving, entering = self._move(chosen, counts, tabu_until <= step, is_random=step <= 2)
+            for row, sign in ((leaving, -1), (entering, 1)):
+                if row is not None:
+                    chosen[row] = sign > 0
+                    counts += sign * needs[row]
+                    tabu_until[row] = step + (
+                        random.integers(2, 6) if sign > 0 else random.integers(4, 14)
+                    )
+            value = values[chosen].sum()
+            if value > best_value and (self._costs @ (counts > 0) <= self._limits).all():
+                best, best_value, last_gain = chosen.copy(), value, step
+        return best
+
+    def _move(
+        self, chosen: NDArray[np.bool_], counts: NDArray[np.float64], movable: NDArray[np.bool_],
+        *, is_random: bool,
+    ) -> tuple[int | None, int | None]:  # fmt: skip
+        """The best addition that fits; else the best swap; else the cheapest drop."""
+        needs, values, costs, demand = self._needs, self._values, self._costs, self._demand
+        unused, sole = counts == 0, counts == 1
+        slack = self._limits - costs @ ~unused
+        extra = needs @ (costs * unused).T
+        covered = np.zeros(len(self.problem.demands), bool)
+        covered[demand[chosen]] = True
+        outside = movable & ~chosen
+        (addable,) = (outside & ~covered[demand] & (extra <= slack).all(axis=1)).nonzero()
+        if len(addable):
+            price = (extra[addable] / self._limits.clip(1e-9)).sum(axis=1) + 1e-9
+            merit = values[addable] / price * self._random.uniform(0.8, 1, len(addable))
+            return None, int(self._random.choice(addable) if is_random else addable[merit.argmax()])
+        (inside,) = (movable & chosen).nonzero()
+        if not len(inside):
+            return None, None
+        alone = needs[inside][:, sole]
+        freed = alone @ costs[:, sole].T
+        (near,) = (outside & (extra <= slack + freed.max(axis=0)).all(axis=1)).nonzero()
+        same = demand[near][:, None] == demand[inside]
+        fits = same | (~covered[demand[near]][:, None] & ~self._kept[inside])
+        shared, net = needs[near][:, sole], np.zeros(fits.shape)
+        for limit, cost in enumerate(costs):
+            change = extra[near, limit][:, None] - freed[:, limit] + shared @ (alone * cost[sole]).T
+            fits &= change <= slack[limit]
+            net += change / max(self._limits[limit], 1e-9)
+        if fits.any():
+            gains = np.where(
+                fits,
+                values[near][:, None]
+                - values[inside]
+                - net * values[chosen].sum() * self._random.uniform(0, 2),
+                -np.inf,
+            )
+            entering, leaving = np.unravel_index(gains.argmax(), gains.shape)
+            return int(inside[leaving]), int(near[entering])
+        relief = (freed / self._limits.clip(1e-9)).sum(axis=1) + 1e-9
+        loss = np.where(self._kept[inside], np.inf, values[inside] / relief)
+        return (int(inside[loss.argmin()]) if np.isfinite(loss.min()) else None), None

@@ -1,0 +1,191 @@
+"""The campaign's limits as capacities and budgets, and what a job takes from each."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import combinations
+
+from runplan.models.billing import billed_gpus
+from runplan.models.calendars import Period, Steps, periods, pool_sizes
+from runplan.models.campaign import Campaign
+from runplan.models.clock import Clock
+from runplan.models.experiments import Experiment
+from runplan.models.pools import Pool, Resource
+from runplan.models.values import round_up, whole_minutes
+from runplan.solver.nodes import Weighting, weightings
+from runplan.solver.problem import GPU_HOURS, MONEY, NEVER, Budget, Capacity, Hold, Rate
+
+Loads = tuple[tuple[int, int], ...]
+_FINEST_DECIMALS = 6
+
+
+class Tariff:
+    """Limits here are whole: neither the reserve nor any fact has been taken off."""
+
+    def __init__(self, campaign: Campaign, clock: Clock, widths: Mapping[str, set[int]]) -> None:
+        """`widths` are the GPU counts of the jobs that each pool may see."""
+        self.campaign = campaign
+        self.horizon = campaign.horizon(clock)
+        self.capacities: list[Capacity] = []
+        self.budgets = [
+            Budget("GPU-hours", _limit(campaign.budget.gpu_hours)),
+            Budget("money", _limit(campaign.budget.money)),
+        ]
+        self.with_reserve = {GPU_HOURS, MONEY}
+        self._gpus: dict[str, int] = {}
+        self._jobs: dict[str, int] = {}
+        self._nodes: dict[str, list[tuple[int, Weighting]]] = defaultdict(list)
+        self._quota: dict[str, int] = {}
+        self._allowances: dict[str, list[int]] = {}
+        self._at_once: dict[tuple[str | None, str], int] = {}
+        self._total: dict[tuple[str | None, str], int] = {}
+        self._stock: dict[tuple[str | None, str], int] = {}
+        self._units = _resource_units(campaign)
+        for name, grants in campaign.allowances.items():
+            windows = _allowance_windows(periods(grants, clock, self.horizon), self.horizon)
+            self._allowances[name] = [self._quota_of(Budget(name, *w)) for w in windows]
+        self._add_resources(None, campaign.resources)
+        for name, pool in campaign.pools.items():
+            self._add_pool(name, pool, pool_sizes(pool, clock), widths.get(name, set()))
+
+    def _capacity(self, name: str, steps: Steps) -> int:
+        self.capacities.append(Capacity(name, steps))
+        return len(self.capacities) - 1
+
+    def _quota_of(self, budget: Budget) -> int:
+        self.with_reserve.add(len(self.budgets))
+        self.budgets.append(budget)
+        return len(self.budgets) - 1
+
+    def _add_pool(self, name: str, pool: Pool, sizes: Steps, widths: set[int]) -> None:
+        self._gpus[name] = self._capacity(f"GPUs of {name}", sizes)
+        if pool.max_jobs is not None:
+            self._jobs[name] = self._capacity(f"job slots of {name}", [(0, pool.max_jobs)])
+        if pool.gpu_hours is not None:
+            self._quota[name] = self._quota_of(Budget(f"GPU-hours of {name}", pool.gpu_hours))
+        if pool.gpus_per_node:
+            self._add_nodes(name, pool.gpus_per_node, sizes, widths)
+        self._add_resources(name, pool.resources)
+
+    def _add_nodes(self, name: str, node_size: int, sizes: Steps, widths: set[int]) -> None:
+        # A partial node is a whole one on which a job that never ends holds the missing GPUs.
+        missing = {size: -size % node_size for _, size in sizes}
+        for weighting in weightings(widths | set(missing.values()), node_size):
+            weights = {width: weighting.of(width, node_size) for width in widths}
+            room = {
+                size: math.ceil(size / node_size) * weighting.node - weighting.by_width.get(gap, 0)
+                for size, gap in missing.items()
+            }
+            densest = max((weight / width for width, weight in weights.items()), default=0)
+            if any(densest * size > limit for size, limit in room.items()):
+                steps = [(minute, room[size]) for minute, size in sizes]
+                self._nodes[name].append((self._capacity(f"nodes of {name}", steps), weighting))
+
+    def _add_resources(self, pool: str | None, resources: Mapping[str, Resource]) -> None:
+        freed = {name for spec in self.campaign.experiments.values() for name in spec.frees}
+        for name, resource in resources.items():
+            label, unit = f"{name} of {pool}" if pool else name, self._units[name]
+            if resource.at_once is not None:
+                steps = [(0, -round_up(-resource.at_once * unit))]
+                self._at_once[pool, name] = self._capacity(label, steps)
+            if resource.total is not None and name in freed:
+                steps = [(0, -round_up(-resource.total * unit))]
+                self._stock[pool, name] = self._capacity(label, steps)
+            elif resource.total is not None:
+                self._total[pool, name] = len(self.budgets)
+                self.budgets.append(Budget(label, resource.total))
+
+    def pool_loads(self, name: str | None, gpus: int) -> Loads:
+        if name not in self._gpus or name is None or gpus == 0:
+            return ()
+        node_size = self.campaign.pools[name].gpus_per_node or 1
+        loads = [(self._gpus[name], gpus)]
+        loads += [(index, weights.of(gpus, node_size)) for index, weights in self._nodes[name]]
+        loads += [(self._jobs[name], 1)] if name in self._jobs else []
+        return tuple(load for load in loads if load[1])
+
+    def rates(self, name: str | None, gpus: int) -> tuple[Rate, ...]:
+        if name is None or gpus == 0:
+            return ()
+        rates = [Rate(GPU_HOURS, gpus / 60)]
+        if pool := self.campaign.pools.get(name):
+            hourly = [(MONEY, pool.price)]
+            hourly += [(self._quota[name], 1)] if name in self._quota else []
+            for allowance, units in pool.billing.rates.items():
+                hourly += [(budget, units) for budget in self._allowances[allowance]]
+            billed, least = billed_gpus(pool, gpus), whole_minutes(pool.billing.minimum)
+            rates += [Rate(budget, units * billed / 60, least) for budget, units in hourly if units]
+        return tuple(rates)
+
+    def resource_loads(self, pool: str | None, uses: Mapping[str, float]) -> Loads:
+        used = _limited(self._at_once, pool, uses)
+        return tuple((index, self._whole(name, uses)) for index, name in used)
+
+    def fees(
+        self, pool: str | None, uses: Mapping[str, float], spec: Experiment
+    ) -> tuple[tuple[int, float], ...]:
+        fees = [(index, uses[name]) for index, name in _limited(self._total, pool, uses)]
+        return (*fees, (MONEY, spec.money / spec.shards)) if spec.money else tuple(fees)
+
+    def holds(
+        self, pool: str | None, uses: Mapping[str, float], spec: Experiment
+    ) -> tuple[Hold, ...]:
+        used = _limited(self._stock, pool, uses)
+        return tuple(Hold(i, self._whole(name, uses), name in spec.frees) for i, name in used)
+
+    def _whole(self, name: str, uses: Mapping[str, float]) -> int:
+        return round_up(uses[name] * self._units[name])
+
+
+def _limit(amount: float | None) -> float:
+    return math.inf if amount is None else amount
+
+
+def _limited(
+    limits: Mapping[tuple[str | None, str], int], pool: str | None, uses: Mapping[str, float]
+) -> Iterator[tuple[int, str]]:
+    for name, amount in uses.items():
+        for scope in dict.fromkeys([None, pool]):
+            if amount and (scope, name) in limits:
+                yield limits[scope, name], name
+
+
+def _resource_units(campaign: Campaign) -> dict[str, int]:
+    """For each resource, the power of ten that makes every amount of it whole."""
+    units: dict[str, int] = defaultdict(lambda: 1)
+    for spec in campaign.experiments.values():
+        for holder in (spec, *spec.cases):
+            for uses in (holder.uses or {}, *(mode.uses for mode in holder.modes or ())):
+                for name, amount in uses.items():
+                    decimals = len(f"{amount:.{_FINEST_DECIMALS}f}".rstrip("0").partition(".")[2])
+                    units[name] = max(units[name], 10**decimals)
+    limits = [campaign.resources, *(pool.resources for pool in campaign.pools.values())]
+    for name, resource in (item for resources in limits for item in resources.items()):
+        while (
+            units[name] > 1 and max(resource.at_once or 0, resource.total or 0) * units[name] > 1e15
+        ):
+            units[name] //= 10
+    return units
+
+
+def _allowance_windows(grants: Iterable[Period], horizon: int) -> list[tuple[float, int, int]]:
+    """(limit, start, end) such that charges within all of them can be paid from the periods.
+
+    That is Hall's condition: no window is charged more than the periods that reach into it.
+    """
+    spans = [(int(max(g.start, 0)), int(min(g.end, horizon)), g.units) for g in grants]
+    edges = sorted({0, horizon, *(edge for span in spans for edge in span[:2])})
+    walls = {edge for edge in edges if not any(start < edge < end for start, end, _ in spans)}
+    windows = {
+        (start, end)
+        for start, end in combinations(edges, 2)
+        if not any(start < wall < end for wall in walls)
+    }
+    return [
+        (
+            sum(units for a, b, units in spans if a < end and start < b),
+            start,
+            NEVER if end == horizon else end,
+        )
+        for start, end in sorted(windows | {(0, horizon)})
+    ]

@@ -1,0 +1,151 @@
+"""Rules out the routes and options that no plan can use, however empty the cluster is."""
+
+from functools import cache
+
+from runplan.solver.problem import BUDGET_SLACK, NEVER, Demand, Problem, Route, Task
+from runplan.solver.scheduling.profile import Profile
+
+
+def narrow(problem: Problem) -> None:
+    """Sets each task's window and routes, and each demand's open options."""
+    _Windows(problem).narrow()
+
+
+class _Windows:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.profiles = [Profile.of(capacity.steps) for capacity in problem.capacities]
+        self.end_of = cache(self._end_of)
+        self.finishes = cache(self._finishes)
+        self.usable = cache(self._usable)
+
+    def narrow(self) -> None:
+        tasks = self.problem.tasks
+        for task in tasks:
+            self._forward(task)
+        for index in reversed(range(len(tasks))):
+            self._backward(tasks[index])
+        for index, demand in enumerate(self.problem.demands):
+            demand.open = tuple(
+                i for i, end in enumerate(self.finishes(index)) if end <= demand.due
+            )
+            demand.obstacle = None if demand.open else self._obstacle(index)
+        for task in tasks:
+            task.routes = self.usable(task.routes, task.earliest_ready, task.latest_end)
+        self._close_dependants()
+
+    def _forward(self, task: Task) -> None:
+        if task.fixed_end is not None:
+            task.earliest_end = task.fixed_end
+            return
+        tasks = self.problem.tasks
+        ends = [tasks[i].earliest_end + task.wait for i in task.parents if self._is_sure(tasks[i])]
+        ends += [min(self.finishes(gate), default=NEVER) + task.wait for gate in task.gates]
+        if task.run is not None:
+            on_gpus = all(route.way.gpus for route in task.routes)
+            ends += [tasks[i].earliest_end for i in task.leads if on_gpus or i != task.smoke]
+        task.earliest_ready = ready = min(NEVER, max([task.release, *ends]))
+        task.earliest_end = min((self.end_of(route, ready) for route in task.routes), default=NEVER)
+
+    def _is_sure(self, task: Task) -> bool:
+        return task.sweep is None or task.trial <= self.problem.sweeps[task.sweep].counts[0]
+
+    def _backward(self, task: Task) -> None:
+        """A task that no claim names is planned only with a successor, and so ends before one."""
+        if task.run is None:
+            return
+        lead_time = min((route.span + route.queue_wait for route in task.routes), default=0)
+        ready = task.latest_end - lead_time
+        wait = task.wait if task.fixed_end is None else 0
+        for earlier, gap in ((task.parents, wait), (task.leads, 0)):
+            for index in earlier:
+                other = self.problem.tasks[index]
+                other.latest_end = max(other.latest_end, ready - gap)
+
+    def _finishes(self, index: int) -> list[int]:
+        """The earliest end of each option, with the fewest trials."""
+        demand, tasks = self.problem.demands[index], self.problem.tasks
+        ends = [0] * len(demand.options)
+        for need in (need for need in demand.needs if self._is_sure(tasks[need.tasks[0]])):
+            end = max(tasks[task].earliest_end for task in need.tasks)
+            ends = [
+                max(end, old) if need.levels >> bit & 1 else old for bit, old in enumerate(ends)
+            ]
+        return ends
+
+    def _usable(self, routes: tuple[Route, ...], ready: int, due: int) -> tuple[Route, ...]:
+        return tuple(route for route in routes if self.end_of(route, ready) <= due)
+
+    def _end_of(self, route: Route, ready: int) -> int:
+        if self._overdrawn(route) or self._overstocked(route):
+            return NEVER
+        start = max(self.problem.now, ready + route.queue_wait)
+        ends = [start + route.span]
+        for capacity, amount in route.loads:
+            profile = self.profiles[capacity]
+            if route.restart is None:
+                ends.append(profile.earliest(start, route.minutes, amount) + route.minutes)
+            else:
+                ends.append(_end_if_cuts_were_free(profile, start, route.busy, amount))
+        return min(NEVER, max(ends))
+
+    def _overdrawn(self, route: Route) -> str | None:
+        budgets = self.problem.budgets
+        over = (b for b, cost in route.least.items() if cost > budgets[b].limit + BUDGET_SLACK)
+        return next((budgets[budget].name for budget in over), None)
+
+    def _overstocked(self, route: Route) -> str | None:
+        capacities = self.problem.capacities
+        for capacity, amount, *_ in (*route.loads, *route.holds):
+            if amount > max(size for _, size in capacities[capacity].steps):
+                return capacities[capacity].name
+        return None
+
+    def _obstacle(self, index: int) -> str | None:
+        demand = self.problem.demands[index]
+        if not demand.options:
+            return None
+        end, option = min((end, i) for i, end in enumerate(self.finishes(index)))
+        if end < NEVER:
+            late = _hours(end - demand.due)
+            return f"even with the cluster to itself it would end {late} too late"
+        needed = self.problem.tasks_for(index, option, self.problem.nothing.trials)
+        task = self.problem.tasks[
+            min(i for i in needed if self.problem.tasks[i].earliest_end >= NEVER)
+        ]
+        what = f"{'a run' if task.run else 'the smoke test'} of {task.experiment}"
+        if task.earliest_ready >= NEVER:
+            return self._waits_for(demand) or f"{what} waits for work that cannot be done"
+        if not task.routes:
+            return f"{what} fits no pool's time limit or memory, or cannot be resumed"
+        lacking = (self._overdrawn(route) or self._overstocked(route) for route in task.routes)
+        if names := [name for name in dict.fromkeys(lacking) if name]:
+            return f"{what} alone needs more {' or '.join(names)} than there is"
+        return f"{what} finds no pool with enough GPUs for long enough"
+
+    def _waits_for(self, demand: Demand) -> str | None:
+        for index in demand.prerequisites:
+            other = self.problem.demands[index]
+            if min(self.finishes(index), default=NEVER) > other.due:
+                return f"it waits for {other.name}, which cannot be covered"
+        return None
+
+    def _close_dependants(self) -> None:
+        demands, changed = self.problem.demands, True
+        while changed:
+            changed = False
+            for demand in (demand for demand in demands if demand.open):
+                if closed := [demands[i].name for i in demand.prerequisites if not demands[i].open]:
+                    demand.open, changed = (), True
+                    demand.obstacle = f"it waits for {closed[0]}, which cannot be covered"
+
+
+def _end_if_cuts_were_free(profile: Profile, start: int, minutes: int, amount: int) -> int:
+    while minutes and (start := profile.earliest(start, 1, amount)) < NEVER:
+        end = profile.free_until(start, amount, start + minutes)
+        start, minutes = end, minutes - (end - start)
+    return start
+
+
+def _hours(minutes: int) -> str:
+    return f"{minutes} min" if minutes < 120 else f"{minutes / 60:,.1f} h"

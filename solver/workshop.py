@@ -1,0 +1,121 @@
+"""What every phase of the search works with, and the step from a selection to a plan."""
+
+import math
+import random
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from runplan.solver.cpsat.scope import Scope
+from runplan.solver.effort import Effort
+from runplan.solver.incumbent import Incumbent
+from runplan.solver.problem import Route, Selection
+from runplan.solver.ranking import Standing
+from runplan.solver.request import Rank
+from runplan.solver.scheduling.draft import Draft
+from runplan.solver.scheduling.greedy import Greedy
+from runplan.solver.scheduling.orders import Orders, Style
+from runplan.solver.scheduling.placer import Policy
+from runplan.solver.scheduling.revision import build, mended, with_cheapest
+
+if TYPE_CHECKING:
+    from runplan.solver.selection.selector import Selector
+
+_LEAST_FOR_CPSAT = 0.15
+
+
+class Attempt(NamedTuple):
+    draft: Draft
+    is_whole: bool
+
+
+class Workshop:
+    def __init__(self, incumbent: Incumbent, *, workers: int, seed: int) -> None:
+        self.incumbent, self.ranking = incumbent, incumbent.ranking
+        self.problem, self.workers, self.seed = incumbent.ranking.problem, workers, seed
+        self.random = random.Random(seed)
+        self.margins = [0.0] * len(self.problem.capacities)
+        """The share of each capacity's room that schedules have been found to waste."""
+        self._styles = [Style.PACKED, Style.CRITICAL, Style.WIDE, Style.TIDY]
+        self._styles.insert(0 if self.problem.has_stock else len(self._styles), Style.DEEP)
+
+    @cached_property
+    def selector(self) -> "Selector":
+        from runplan.solver.selection.selector import Selector  # PuLP and HiGHS load slowly.
+
+        return Selector(self.ranking, self.seed)
+
+    def routes_for(
+        self, selection: Selection, effort: Effort, *, saving: Rank | None = None,
+        margins: Sequence[float] = (), floors: Standing | None = None,
+    ) -> dict[int, Route] | None:  # fmt: skip
+        """None if no choice of routes keeps the budgets and the margins."""
+        draft = Draft(self.problem, selection)
+        tasks = sorted(draft.missing(), key=Orders(draft, with_cheapest(draft, {})).urgency)
+        if all(len(self.problem.tasks[task].routes) == 1 for task in tasks):
+            return with_cheapest(draft, {})
+        return self.selector.assign(
+            selection, tasks, effort, saving=saving, margins=margins, floors=floors
+        )
+
+    def schedule(
+        self, selection: Selection, routes: dict[int, Route], effort: Effort, *, tries: int = 1,
+        limits: list[float] | None = None,
+    ) -> Attempt:  # fmt: skip
+        """Tries orders until one fits. Failing that, returns the draft that lacks least."""
+        blank = Draft(self.problem, selection)
+        blank.schedule.limits = limits or blank.schedule.limits
+        best, least = blank, math.inf
+        orders = Orders(blank, with_cheapest(blank, routes))
+        for count, (style, order, policy) in enumerate(self._recipes(orders, routes), 1):
+            draft = blank.copy()
+            is_whole = build(draft, order, policy, effort)
+            lack = sum(min(self.problem.prices[task], 1e6) + 1e-9 for task in draft.missing())
+            if lack < least:
+                best, least, winner = draft, lack, style
+            if is_whole or (style and (count >= tries or effort.is_over())):
+                break
+        if winner:
+            self._styles.sort(key=lambda style: style is not winner)
+        return Attempt(best, least == 0)
+
+    def _recipes(
+        self, orders: Orders, routes: dict[int, Route]
+    ) -> Iterator[tuple[Style | None, list[int], Policy]]:
+        if before := self.problem.before:
+            old = {task: before[task].start for task in orders.tasks if task in before}
+            order = orders.sorted_by(
+                {t: (t not in old, old.get(t, orders.urgency(t))) for t in orders.tasks}
+            )
+            yield None, order, Policy(routes, orders.targets, not_before=old, keeps_order=True)
+            yield None, order, Policy(routes, orders.targets, not_before=old)
+            yield None, order, Policy(routes, orders.targets)
+        for style in self._styles[:]:
+            yield style, orders.order(style), Policy(routes, orders.targets)
+        while True:
+            style, dice = self.random.choice(self._styles), self.random.random
+            policy = Policy(routes, orders.targets, hasty=dice() < 0.3, eager=dice() < 0.4)
+            yield style, orders.order(style, noise=self.random), policy
+
+    def salvage(self, draft: Draft, effort: Effort) -> bool:
+        """Mends the draft, fills the room that it leaves, and offers it."""
+        draft = mended(draft, effort)
+        improved = self.incumbent.offer(draft)
+        filled = Greedy(draft.copy(), effort, rebuilds=False).fill()
+        return self.incumbent.offer(filled) or improved
+
+    def cpsat(self, scope: Scope, rank: Rank, effort: Effort, patience: float = math.inf) -> bool:
+        """True if the scope is known to hold nothing better than the incumbent now is."""
+        if effort.left() < _LEAST_FOR_CPSAT:
+            return False
+        from runplan.solver.cpsat.model import improve  # CP-SAT takes most of a second to load.
+
+        floors = self.incumbent.floors(rank)
+        result = improve(
+            scope, self.ranking, rank, self.incumbent.standing, effort,
+            workers=self.workers, seed=self.random.getrandbits(30), patience=patience,
+        )  # fmt: skip
+        self.incumbent.prove(rank, floors, result.bound)
+        if result.draft is not None:
+            self.incumbent.offer(result.draft)
+        return result.is_solved
