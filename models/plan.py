@@ -86,6 +86,8 @@ class Plan(Frozen):
     version: Literal[1] = 1
     start: AwareDatetime
     campaign: Campaign
+    campaign_file: str | None = None
+    """The file that it was made from, relative to the plan's folder."""
     overrides: tuple[str, ...] = ()
     """The `--set` changes that `campaign` includes."""
     status: Literal["optimal", "feasible"]

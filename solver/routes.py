@@ -71,7 +71,7 @@ class Routes:
         if not pools or (size := smoke_size(self._expansion, experiment)) is None:
             return None
         gpus, minutes = size
-        pools |= smoke_pools(self._expansion, experiment)
+        pools = smoke_pools(self._expansion, experiment, pools)
         places = [name for name in self._expansion.campaign.pools if name in pools]
         ways = [Way(None, pool, gpus, minutes, {}) for pool in (places if gpus else [None])]
         routes = (self._route(way, minutes, None) for way in ways)
