@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -98,6 +98,16 @@ def knapsacks() -> Iterator[Instance]:
     for row in _rows(folder / "best_known.csv"):
         source, known = folder / row["file"], {"best": float(row["best_known"])}
         yield Instance(source.stem, "sukp", source, PUBLIC_SECONDS, known, _read_knapsack)
+
+
+def startup() -> Iterator[Instance]:
+    """The group says which command is timed."""
+    yield replace(next(campaigns()), name="help", group="help")
+    for instance in campaigns():
+        if instance.group == "paper":
+            yield replace(instance, name=f"check-{instance.name}", group="check")
+        elif instance.group == "medium":
+            yield replace(instance, name=f"first-{instance.name}", group="first", seconds=1)
 
 
 def _read_project(path: Path) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """A set-union knapsack as a campaign whose score is the profit."""
 
 import re
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 
@@ -11,9 +10,6 @@ class Knapsack(NamedTuple):
     weights: list[int]
     needs: list[list[int]]
     """The elements of each item."""
-
-    def weight_of(self, items: Iterable[int]) -> int:
-        return sum(self.weights[e] for e in {e for item in items for e in self.needs[item]})
 
 
 def parse_knapsack(text: str) -> Knapsack:

@@ -12,17 +12,17 @@ def project_campaign(project: "ProjectInstance") -> dict[str, Any]:
     real = [index for index in range(project.num_activities) if not _is_dummy(project, index)]
     successors = {index: set(_real_successors(project, index)) for index in real}
     experiments = {
-        _job(index): {
+        job_name(index): {
             "modes": [
                 {"gpus": 0, "time": f"{mode.duration}m", "uses": _uses(mode.demands)}
                 for mode in project.activities[index].modes
             ],
-            "after": [_job(other) for other in real if index in successors[other]],
+            "after": [job_name(other) for other in real if index in successors[other]],
         }
         for index in real
     }
     in_series = sum(max(mode.duration for mode in job.modes) for job in project.activities)
-    last = [_job(index) for index in real if not successors[index]]
+    last = [job_name(index) for index in real if not successors[index]]
     return {
         "deadline": f"{in_series}m",
         "resources": {
@@ -34,7 +34,7 @@ def project_campaign(project: "ProjectInstance") -> dict[str, Any]:
     }
 
 
-def _job(index: int) -> str:
+def job_name(index: int) -> str:
     return f"job{index + 1}"
 
 

@@ -1,0 +1,1 @@
+"""Runs runplan and its peers, checks their answers, and writes up the figures."""
