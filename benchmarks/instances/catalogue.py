@@ -102,10 +102,10 @@ def knapsacks() -> Iterator[Instance]:
 
 def startup() -> Iterator[Instance]:
     """The group says which command is timed."""
-    yield replace(next(campaigns()), name="help", group="help")
+    yield replace(next(campaigns()), name="help", group="help", known={})
     for instance in campaigns():
         if instance.group == "paper":
-            yield replace(instance, name=f"check-{instance.name}", group="check")
+            yield replace(instance, name=f"check-{instance.name}", group="check", known={})
         elif instance.group == "medium":
             yield replace(instance, name=f"first-{instance.name}", group="first", seconds=1)
 

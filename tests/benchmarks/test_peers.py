@@ -6,13 +6,14 @@ from typing import Any
 import pytest
 
 from benchmarks.harness.results import Outcome
-from benchmarks.instances.catalogue import SHARED, write_yaml
+from benchmarks.instances.catalogue import write_yaml
 from benchmarks.peers.__main__ import answer_of
 from benchmarks.peers.answers import plan_of
 from benchmarks.peers.search import Effort
 from benchmarks.peers.tasks import Tasks
 from runplan.models.campaign import Campaign
 from runplan.models.plan import Plan
+from tests.support import needs_shared
 
 PEERS = ["priority", "greedy", "cp-sat"]
 AWKWARD = {
@@ -77,7 +78,7 @@ def test_leaving_a_cheaper_design_gives_its_hours_back(peer: str) -> None:
     assert (plan.score, len(plan.jobs)) == (30, 1)
 
 
-@pytest.mark.skipif(not (SHARED / "check_plan.py").exists(), reason="needs ../shared")
+@needs_shared
 @pytest.mark.parametrize("peer", PEERS)
 def test_a_peers_plan_is_a_real_schedule(peer: str, tmp_path: Path) -> None:
     pytest.importorskip("psutil")
