@@ -94,6 +94,8 @@ def _next_steps(result: Replanned, file: Path) -> Iterator[RenderableType]:
     steps = []
     if change.lost or not plan.required_met:
         steps.append(["runplan why [CLAIM]", "what would bring a claim back"])
+    if plan.status != "optimal" and not change.claims:
+        steps.append(["runplan replan --fresh", "search again, however much that changes"])
     if any(not job.is_fact for job in plan.jobs):
         steps.append(["runplan export --to slurm", "job scripts for what is left"])
     if steps:

@@ -1,12 +1,12 @@
 """Plans again from where a campaign stands, changing as little as it can."""
 
-import math
 from dataclasses import dataclass, replace
 
 from runplan.models.campaign import Campaign
 from runplan.models.errors import Finding
 from runplan.models.ledger import Entry
 from runplan.models.plan import Job, Plan
+from runplan.models.ways import estimated_experiments
 from runplan.scenarios.pins import unmet_pins
 from runplan.scenarios.tracking.difference import Difference, difference
 from runplan.scenarios.tracking.facts import Standing
@@ -76,8 +76,9 @@ def _carried_on(standing: Standing) -> Plan | None:
             "campaign": standing.campaign,
             "now_minute": situation.now,
             "time_scale": dict(situation.time_scale),
+            "estimated": estimated_experiments(standing.campaign),
             "jobs": jobs,
-            "gpu_hours": math.fsum(job.gpu_hours for job in jobs),
+            "gpu_hours": round(sum(job.gpu_hours for job in jobs), 6),
             "finish_minute": max((job.end_minute for job in jobs), default=0),
             "warnings": (),
         }

@@ -1,0 +1,178 @@
+"""`status`, `replan` and `whatif` as a user runs them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from runplan.files import write_plan
+from tests.support import SHARED, needs_shared, run_cli, second_opinion, write_campaign
+from tests.tracking.stories import WORK, planned, saved_plan, seeds
+
+QUICK = ("--work-limit", WORK, "--workers", 1)
+TABLE = "id,state,start,end\ntrain.s1,done,0m,14h\ntrain.s2,failed,14h,15h\n"
+SACCT = """JobID|JobName|State|Start|End|Elapsed|AllocTRES
+1|train.s1|COMPLETED|2027-01-04T00:00:00|2027-01-04T10:00:00|10:00:00|gres/gpu=1
+2|[bold]notebook|RUNNING|2027-01-04T08:00:00|Unknown|02:00:00|gres/gpu=3
+3|train.s4|PENDING|Unknown|Unknown|00:00:00|
+"""
+SSHARE = "Account|User|GrpTRESMins|GrpTRESRaw\nlab||gres/gpu=6000|gres/gpu=4800\n"
+
+
+@pytest.fixture(scope="module")
+def first_plan():
+    return planned(seeds("2..4", name="paper", budget={"gpu_hours": 50}))
+
+
+@pytest.fixture
+def paper(folder, first_plan):
+    write_plan(first_plan, Path("plan"), write_campaign(first_plan.campaign))
+    for name, text in {"ledger.csv": TABLE, "sacct.txt": SACCT, "sshare.txt": SSHARE}.items():
+        Path(name).write_text(text)
+
+
+def fits(outcome):
+    return all(len(line) <= 80 for line in outcome.stdout.splitlines())
+
+
+def test_replan_writes_the_plan_keeps_the_old_one_and_prints_the_difference(paper):
+    old = Path("plan/plan.json").read_text()
+    outcome = run_cli("replan", "--ledger", "ledger.csv", "--now", "15h", *QUICK)
+    assert (outcome.code, fits(outcome)) == (0, True)
+    # 15 of 50 GPU-hours are gone, and the other 35 pay for two more runs of 14.
+    assert "cut down main (required) 4 seeds → 3 of 4 seeds" in outcome.text
+    assert "cancel train, seed 4" in outcome.text and "retry train, seed 2" in outcome.text
+    assert saved_plan()["time_scale"] == {"train": 1.4}
+    assert Path("plan/history/plan-001.json").read_text() == old
+    if SHARED.is_dir():
+        assert second_opinion(Path("campaign.yaml"), Path("plan/plan.json")) == []
+
+
+def test_replan_names_the_queued_jobs_to_cancel(paper):
+    cut = ("--set", "budget.gpu_hours=-30%")
+    outcome = run_cli("replan", "--ledger", "-", "--now", "10h", *cut, *QUICK, stdin=SACCT)
+    assert "scancel 3" in outcome.text and "[bold]notebook" in outcome.text
+
+
+def test_replan_exits_with_3_and_still_writes_when_a_required_claim_is_lost(paper):
+    outcome = run_cli("replan", "--now", "9d12h", "--json", *QUICK)
+    assert (outcome.code, outcome.json["lost"], saved_plan()["score"]) == (3, ["main"], 0)
+    assert "no --ledger" in outcome.text
+
+
+def test_replan_warns_of_an_old_set_that_is_not_repeated(paper):
+    again = ("replan", "--now", "0m", *QUICK)
+    run_cli(*again, "--set", "pools.lab.gpus=2")
+    assert "not repeated" not in run_cli(*again, "--set", "pools.lab.gpus=3").text
+    assert "--set pools.lab.gpus=3, which is not repeated" in run_cli(*again).text
+
+
+def test_replan_takes_the_quota_from_sshare(paper):
+    run_cli("replan", "--ledger", "sacct.txt", "--now", "10h", "--quota", "sshare.txt", *QUICK)
+    # 20 GPU-hours are left on the account, after the 10 that this campaign has spent.
+    assert saved_plan()["campaign"]["pools"]["lab"]["gpu_hours"] == 30
+    assert saved_plan()["claims"][0]["seeds"] == 3
+
+
+def test_pools_of_one_account_share_its_quota(paper):
+    both = ("--set", "pools.b 2={gpus: 4}", "--quota", "sshare.txt")
+    assert run_cli("replan", "--now", "0m", *both, "--json", *QUICK).json["gpu_hours"] == 20
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--now", "soon"], "--now: expected a moment"),
+        (["--now", "90"], "has no unit"),
+        (["--min-gain", "5"], "--min-gain: `5` is not a share"),
+        (["--void-since", "1d"], "only narrow --void"),
+        (["--ledger", "missing.txt"], "missing.txt"),
+        (["--plan", "missing.json"], "missing.json"),
+    ],
+)
+def test_bad_input_leaves_the_plan_alone(paper, flags, message):
+    before = saved_plan()
+    outcome = run_cli("replan", *flags, *QUICK)
+    assert (outcome.code, message in outcome.text, saved_plan()) == (2, True, before)
+
+
+def test_whatif_gives_the_difference_and_writes_nothing(paper):
+    before = sorted(Path().rglob("*")), saved_plan()
+    found = run_cli("whatif", "--set", "budget.gpu_hours=-30%", "--json", *QUICK).json
+    # 3 of 4 seeds are worth (3/4) / (4/5) of the weight.
+    assert (found["score_before"], found["score_after"]) == (30, pytest.approx(28.125))
+    assert (found["lost"], found["gained"], found["changed"]) == ([], [], ["main"])
+    assert (sorted(Path().rglob("*")), saved_plan()) == before
+
+
+def test_whatif_sets_scenarios_side_by_side_with_the_facts(paper):
+    Path("cases.yaml").write_text(
+        "more: budget.gpu_hours=+20%\noutage: ['pools.lab.changes+={from: 1d, gpus: 0}']\n"
+    )
+    flags = ("whatif", "--scenarios", "cases.yaml", "--ledger", "ledger.csv", "--now", "15h")
+    found = run_cli(*flags, "--json", *QUICK).json
+    assert [(s["name"], s["score_after"], s["lost"]) for s in found["scenarios"]] == [
+        ("more", 30, []),
+        ("outage", 0, ["main"]),
+    ]
+    assert found["baseline"]["changed"] == ["main"]
+    outcome = run_cli(*flags, *QUICK)
+    assert (outcome.code, fits(outcome), "outage impossible" in outcome.text) == (0, True, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ok: deadline=+1w\ntypo: pools.lab.gpu_hour=1\n", "cases.yaml:2: typo:"),
+        ("more: {pools.lab.gpus: +4}\n", "expected KEY=VALUE"),
+        ("out:\n- pools.lab.changes+={from: 1d}\n", "put it in quotes"),
+        ("- deadline=+1w\n", "expected scenarios by name"),
+    ],
+)
+def test_a_fault_in_the_scenarios_is_named(paper, text, message):
+    Path("cases.yaml").write_text(text)
+    outcome = run_cli("whatif", "--scenarios", "cases.yaml", *QUICK)
+    assert (outcome.code, message in outcome.text) == (2, True)
+
+
+def test_whatif_needs_no_plan(paper):
+    Path("plan/plan.json").unlink()
+    found = run_cli("whatif", "--set", "budget.gpu_hours=10", "--json", *QUICK).json
+    assert (found["score_before"], found["required_met"]) == (30, False)
+
+
+def test_status_with_a_plan_leaves_strangers_out_unless_asked(paper):
+    flags = ("status", "--ledger", "sacct.txt", "--now", "10h")
+    found = run_cli(*flags, "--json").json
+    assert (found["total_gpu_hours"], found["strangers"], found["queued"]) == (
+        10,
+        ["2"],
+        ["train.s4"],
+    )
+    charged = run_cli(*flags, "--json", "--charge-strangers").json
+    assert charged["total_gpu_hours"] == charged["gpu_hours"]["spent"] == 16
+    outcome = run_cli(*flags, "--quota", "sshare.txt")
+    assert "0 of 1 claim complete" in outcome.text and fits(outcome)
+    assert "account lab: 20 GPU-hours left; the plan has 30 more" in outcome.text
+
+
+def test_status_takes_a_tables_gpus_from_the_plan(paper):
+    found = run_cli("status", "--ledger", "ledger.csv", "--now", "15h", "--json").json
+    assert found["total_gpu_hours"] == 15
+    assert found["jobs"]["train.s2"] == {"name": "train.s2", "state": "FAILED", "gpu_hours": 1}
+
+
+def test_status_without_a_plan_adds_up_the_ledger(paper):
+    Path("plan/plan.json").unlink()
+    assert "16 GPU-hours in 3 jobs" in run_cli("status", "--ledger", "sacct.txt").text
+    assert "give its plan with --plan" in run_cli("status", "--ledger", "ledger.csv").text
+    assert run_cli("status").code == 2
+
+
+@needs_shared
+def test_status_gives_the_expected_totals_of_the_known_traps(folder):
+    cases = SHARED / "slurm" / "cases"
+    for name, expected in json.loads((cases / "expected.json").read_text()).items():
+        outcome = run_cli("status", "--ledger", cases / name, "--json")
+        if not (outcome.code == 2 and expected.get("may_refuse")):
+            assert outcome.json["total_gpu_hours"] == pytest.approx(expected["total_gpu_hours"])

@@ -1,0 +1,108 @@
+"""Shards, checkpoints, shared GPUs, stages and allowances go through a re-plan."""
+
+import pytest
+
+from runplan.models.errors import InputError
+from tests.support import make_campaign
+from tests.tracking import stories
+from tests.tracking.stories import HOUR, as_planned, hours, ids, jobs, planned, row, seeds
+
+
+def replanned(*arguments, **options):
+    return stories.replanned(*arguments, first_keys_only=False, **options)
+
+
+def test_only_the_shard_that_failed_is_retried():
+    plan = planned(make_campaign(experiments={"train": {"time": "8h", "shards": 4}}))
+    rows = [row(plan, f"train.s1.shard{n}", "COMPLETED", 0, 3) for n in (1, 2, 4)]
+    new = replanned(plan, [*rows, row(plan, "train.s1.shard3", "FAILED", 0, 1)], now=3).plan
+    assert (ids(new, "planned"), hours(new, "planned")) == (["train.s1.shard3"], [3])
+
+
+def checkpoints(*steps):
+    spec = {"time": "10h", "progress": "steps", "factors": {"steps": "linear"}, "restart": 0}
+    return make_campaign(
+        defaults={"steps": 100},
+        experiments={"train": spec},
+        claims={"main": {"needs": "train", "compare": {"steps": list(steps)}}},
+    )
+
+
+def test_a_longer_run_goes_on_from_the_finished_one():
+    plan = planned(checkpoints(50, 100))
+    new = replanned(plan, as_planned(plan, 10), 10, checkpoints(50, 100, 150)).plan
+    assert [(j.resumes_at, j.minutes) for j in jobs(new, "planned")] == [(100, 5 * HOUR)]
+    assert new.time_scale == {}
+
+
+def test_a_new_checkpoint_does_not_discard_the_longer_run():
+    plan = planned(checkpoints(50, 100))
+    new = replanned(plan, as_planned(plan, 10), 10, checkpoints(50, 80, 100)).plan
+    assert (ids(new, "planned"), new.time_scale) == (["train.steps=80.s1"], {})
+
+
+def test_voiding_a_checkpoint_voids_what_went_on_from_it():
+    plan = planned(checkpoints(50, 100))
+    new = replanned(plan, as_planned(plan, 10), now=10, void=["steps=50"]).plan
+    assert ids(new, "failed") == ids(new, "planned") == ids(plan, "planned")
+
+
+@pytest.fixture(scope="module")
+def shared():
+    """Two 10-hour runs fit in 14 GPU-hours only together, at 13 hours."""
+    spec = {"time": "10h", "memory": "30GB", "share_gpu": True}
+    pools = {"lab": {"gpus": 1, "memory": "80GB"}}
+    return planned(seeds(2, pools=pools, experiments={"train": spec}, budget={"gpu_hours": 14}))
+
+
+def test_runs_on_a_shared_gpu_follow_their_host(shared):
+    running = replanned(shared, as_planned(shared, 5), now=5).plan
+    assert hours(running, "running") == [13, 13]
+    done = replanned(running, as_planned(shared, 13), now=13).plan
+    assert (len(ids(done, "done")), done.gpu_hours, done.time_scale) == (2, 13, {})
+
+
+@pytest.mark.parametrize("passed", ["train.s1", "train.s2"])
+def test_one_run_can_fail_alone_on_a_shared_gpu(shared, passed):
+    (host,) = [job.id for job in shared.jobs if job.host is None]
+    rows = [row(shared, host, "FAILED", 0, 13, steps={passed: "COMPLETED"}, gpus=1)]
+    first = replanned(shared, rows, now=13, overrides=["budget.gpu_hours=23"]).plan
+    assert (ids(first, "done"), hours(first, "planned"), first.gpu_hours) == ([passed], [10], 23)
+    assert replanned(first, rows, now=13).plan == first
+
+
+def stages(**pilot):
+    return make_campaign(
+        experiments={"small": {"time": "1h"}, "big": {"time": "9h", "after_claims": "pilot"}},
+        claims={"pilot": {"needs": "small", **pilot}, "final": {"needs": "big"}},
+    )
+
+
+def test_a_refuted_claim_cancels_the_stage_that_waits_for_it():
+    plan = planned(stages())
+    result = replanned(plan, as_planned(plan, 1), 1, stages(refuted=True))
+    assert result.difference.lost == ["pilot", "final"]
+    assert [job.id for job in result.difference.cancel] == ["big.s1"]
+
+
+def test_a_hold_postpones_the_jobs_and_keeps_the_claim():
+    result = replanned(planned(stages()), [], 0, stages(on_hold="2d"))
+    assert (result.plan.jobs[0].start_minute, result.difference.claims) == (48 * HOUR, ())
+
+
+def test_a_failure_is_charged_to_the_allowance_of_its_week():
+    campaign = seeds(
+        2,
+        allowances={"su": {"units": 20, "renews": "weekly"}},
+        pools={"lab": {"gpus": 1, "billing": {"rates": {"su": 1}}}},
+    )
+    plan = planned(campaign)
+    new = replanned(plan, [row(plan, "train.s1", "FAILED", 0, 10)], now=10).plan
+    assert new.required_met
+    assert new.finish_minute >= (7 * 24 + 10) * HOUR
+
+
+def test_a_pin_that_no_longer_fits_names_its_keys():
+    plan = planned(stages(pin=True))
+    with pytest.raises(InputError, match=r"claims\.pilot\.pin.*budget\.gpu_hours"):
+        replanned(plan, [], now=0, overrides=["budget.gpu_hours=0.5"])

@@ -1,0 +1,78 @@
+"""Times are learned from the runs that have begun."""
+
+import pytest
+
+from tests.tracking.stories import HOUR, hours, jobs, long_run, planned, replanned, row, seeds
+
+
+@pytest.fixture(scope="module")
+def plan():
+    return planned(seeds())
+
+
+def test_finished_runs_rescale_planned_and_running_ones(plan):
+    rows = [
+        row(plan, "train.s1", "COMPLETED", 0, 13),
+        row(plan, "train.s2", "COMPLETED", 13, 28),
+        row(plan, "train.s3", "RUNNING", 28),
+    ]
+    new = replanned(plan, rows, now=29).plan
+    assert new.time_scale == {"train": 1.4}
+    assert hours(new, "running") == hours(new, "planned") == [14]
+
+
+@pytest.mark.parametrize(("real", "scale"), [(10.1, {}), (10.5, {"train": 1.05})])
+def test_noise_leaves_the_times_alone(plan, real, scale):
+    rows = [row(plan, "train.s1", "COMPLETED", 0, real)]
+    assert replanned(plan, rows, now=11).plan.time_scale == scale
+
+
+def test_a_crash_teaches_nothing(plan):
+    assert replanned(plan, [row(plan, "train.s1", "FAILED", 0, 2)], now=2).plan.time_scale == {}
+
+
+def test_a_time_out_is_a_lower_bound_that_outlives_its_ledger(plan):
+    rows = [row(plan, "train.s1", "COMPLETED", 0, 10), row(plan, "train.s2", "TIMEOUT", 10, 25)]
+    first = replanned(plan, rows, now=25).plan
+    assert hours(first, "planned") == [16.5] * 3  # A tenth more than the 15 that were too few.
+    assert replanned(first, [], now=26).plan.time_scale == {"train": 1.65}
+    retry = row(plan, "train.s2", "COMPLETED", 26, 42)
+    assert replanned(first, [retry], now=42).plan.time_scale == {"train": 1.3}
+
+
+def test_a_limit_below_the_stated_time_teaches_nothing(plan):
+    assert replanned(plan, [row(plan, "train.s1", "TIMEOUT", 0, 4)], now=4).plan.time_scale == {}
+
+
+def test_an_overdue_job_is_given_a_tenth_more(plan):
+    new = replanned(plan, [row(plan, "train.s1", "RUNNING", 0)], now=20).plan
+    assert (new.time_scale, hours(new, "running")) == ({"train": 2.2}, [22])
+    assert replanned(new, [row(plan, "train.s1", "RUNNING", 0)], now=20).plan == new
+
+
+def test_a_table_may_say_when_a_running_job_will_end(plan):
+    new = replanned(plan, [row(plan, "train.s1", "RUNNING", 0, 12)], now=2).plan
+    assert hours(new, "running") == [12]
+
+
+def test_a_corrected_time_is_not_scaled_twice(plan):
+    first = replanned(plan, [row(plan, "train.s1", "COMPLETED", 0, 14)], now=14).plan
+    new = replanned(first, [], 14, overrides=["experiments.train.time=14h"]).plan
+    assert (new.time_scale, hours(new, "planned")) == ({}, [14] * 3)
+
+
+def test_a_last_segment_that_runs_out_of_time_leaves_the_run_unfinished():
+    plan = planned(long_run())
+    names = ["train.s1", "train.s1.part2", "train.s1.part3"]
+    rows = [row(plan, name, "TIMEOUT", 12 * n, 12 * n + 12) for n, name in enumerate(names)]
+    new = replanned(plan, rows, now=36).plan
+    # 34 hours of work were too few, so it gets 3.4 more, and the restart.
+    (rest,) = jobs(new, "planned")
+    assert (rest.id, rest.minutes) == ("train.s1.part4", pytest.approx(4.4 * HOUR, abs=2))
+
+
+def test_runs_that_end_at_once_are_pointed_out(plan):
+    result = replanned(plan, [row(plan, "train.s1", "COMPLETED", 0, 0.001)], now=1)
+    assert "--void train" in result.warnings[0]
+    new = replanned(result.plan, [], now=1, void=["train"]).plan
+    assert hours(new, "planned") == [10] * 4
