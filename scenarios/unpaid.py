@@ -23,7 +23,8 @@ def solve_with_unpaid(
     first_plan_after: list[float] = []
 
     def on_progress(progress: Progress) -> None:
-        first_plan_after[:] = first_plan_after or [time.monotonic() - began]
+        if progress.score and not first_plan_after:
+            first_plan_after.append(time.monotonic() - began)
         if settings.on_progress:
             settings.on_progress(progress)
 

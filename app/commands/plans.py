@@ -4,7 +4,6 @@ from pathlib import Path
 
 from runplan.api.given import given_plan, plan_path
 from runplan.commands import output
-from runplan.commands.options import DEFAULT_CAMPAIGN
 from runplan.models.errors import Finding, InputError
 from runplan.models.plan import Plan
 from runplan.readers.campaign import read_campaign
@@ -20,8 +19,9 @@ def open_plan(path: Path) -> Plan:
 
 def campaign_file_of(plan: Plan, path: Path) -> Path | None:
     """The file that the plan at `path` was made from, if it is still there."""
-    recorded = getattr(plan, "campaign_file", None)
-    file = (plan_path(path).parent.resolve() / recorded).resolve() if recorded else DEFAULT_CAMPAIGN
+    if plan.campaign_file is None:
+        return None
+    file = (plan_path(path).parent.resolve() / plan.campaign_file).resolve()
     if not file.is_file():
         return None
     return file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file

@@ -20,19 +20,24 @@ STATES: tuple[State, ...] = ("in full", "cut down", "dropped")
 class ClaimWording:
     state: State
     level: str
-    """`3 of 5 seeds, 4 of 8 trials of tune`; for a dropped claim, why, where that is known."""
+    """`3 of 5 seeds, 4 of 8 tune trials`; for a dropped claim, why, where that is known."""
     notes: tuple[str, ...] = ()
     """What a reader must know besides: an alternative's risk, citations, runs in hand."""
     substitutes: tuple[str, ...] = ()
     """Each alternative or citation that it rests on, in a phrase that stands alone."""
+    design_note: str | None = None
+    """The note about its alternative, which other claims may share."""
 
 
 def claim_wordings(plan: Plan) -> dict[str, ClaimWording]:
     expansion = Expansion(plan.campaign)
-    return {
-        result.name: (_covered if result.covered else _dropped)(plan, expansion, result)
-        for result in plan.claims
-    }
+    return {result.name: _wording(plan, expansion, result) for result in plan.claims}
+
+
+def required_claims(plan: Plan) -> list[ClaimResult]:
+    """Those that the plan owes: a refuted claim is not owed, nor is one that waits for it."""
+    withdrawn = Expansion(plan.campaign).withdrawn
+    return [c for c in plan.claims if c.priority == "required" and c.name not in withdrawn]
 
 
 def mixed_scales(plan: Plan) -> list[Finding]:
@@ -56,21 +61,19 @@ def mixed_scales(plan: Plan) -> list[Finding]:
     ]
 
 
-def _dropped(plan: Plan, expansion: Expansion, result: ClaimResult) -> ClaimWording:
-    return ClaimWording("dropped", result.reason or "")
-
-
-def _covered(plan: Plan, expansion: Expansion, result: ClaimResult) -> ClaimWording:
+def _wording(plan: Plan, expansion: Expansion, result: ClaimResult) -> ClaimWording:
+    if not result.covered:
+        return ClaimWording("dropped", result.reason or "")
     comparison = expansion.comparisons[result.name]
     amounts = list(_amounts(plan, expansion, result))
-    parts = [_kept(*amount) for amount in amounts if amount[1] > 1] or ["1 seed"]
-    notes, substitutes = [], []
+    parts, notes, substitutes, design_note = [], [], [], None
     if result.alternative:
         alternative = comparison.alternatives[result.alternative]
         design = f"alternative {result.alternative} (signal {alternative.signal:g})"
         parts.append(design)
         risk = f"risk: {alternative.risk or 'none stated'}"
-        notes.append(f"with {words.parameters(alternative.with_)}; {risk}")
+        design_note = f"with {words.parameters(alternative.with_)}; {risk}"
+        notes.append(design_note)
         substitutes.append(f"{design}; {risk}")
     for name in result.cited:
         citation = comparison.claim.cited[name]
@@ -80,9 +83,11 @@ def _covered(plan: Plan, expansion: Expansion, result: ClaimResult) -> ClaimWord
         notes.append(f"{name} is a published result and is not run: {source}")
         substitutes.append(f"{cited}, {source}")
     notes += _circumstances(plan, comparison, result)
-    is_cut = bool(substitutes) or any(kept < most for kept, most, *_ in amounts)
-    state: State = "cut down" if is_cut else "in full"
-    return ClaimWording(state, ", ".join(parts), tuple(notes), tuple(substitutes))
+    # A claim that is cut down names its cuts alone, so that they stand out.
+    parts += [f"{kept:,} of {most:,} {things}" for kept, most, things in amounts if kept < most]
+    state: State = "cut down" if parts else "in full"
+    parts = parts or [f"{most:,} {things}" for _, most, things in amounts if most > 1] or ["1 seed"]
+    return ClaimWording(state, ", ".join(parts), tuple(notes), tuple(substitutes), design_note)
 
 
 def _amounts(
@@ -100,10 +105,6 @@ def _amounts(
     for name in expansion.sweeps(comparison):
         if (trials := plan.campaign.experiments[name].trials) and name in plan.sweeps:
             yield plan.sweeps[name], trials.high, f"{name} trials"
-
-
-def _kept(kept: int, most: int, things: str) -> str:
-    return f"{kept:,} {things}" if kept == most else f"{kept:,} of {most:,} {things}"
 
 
 def _circumstances(plan: Plan, comparison: Comparison, result: ClaimResult) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """A plan as a person reads it: the verdict, the claims, what is assumed, what to submit first."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from rich.console import RenderableType
 
+from runplan.commands.options import DEFAULT_PLAN
 from runplan.models.plan import Job, Plan
 from runplan.solver.solve import Solved
 from runplan.terminal import words
@@ -13,9 +15,7 @@ from runplan.terminal.claims import MOST_ROWS, claims_section
 from runplan.terminal.layout import Hanging, heading, table
 from runplan.terminal.verdict import verdict
 
-__all__ = ["assumptions", "claims_section", "first_jobs", "plan_output", "verdict"]
-
-FIRST_JOBS = 6
+FIRST_JOBS = 5
 
 
 def plan_output(
@@ -42,15 +42,33 @@ def first_jobs(plan: Plan) -> list[RenderableType]:
     if not submitted:
         return []
     guests = Counter(job.host for job in plan.jobs if not job.is_fact)
-    shown = submitted if len(submitted) <= FIRST_JOBS + 1 else submitted[:FIRST_JOBS]
-    rows = [_job_row(plan, job, guests[job.id]) for job in shown]
+    tests = [job for job in submitted if job.smoke]
+    # Many smoke tests would fill the list, and say less than the runs behind them.
+    others = [job for job in submitted if not job.smoke] if len(tests) > 2 else submitted
+    shown = others if len(others) <= FIRST_JOBS + 1 else others[:FIRST_JOBS]
+    rows = [(job.start_minute, _job_row(plan, job, guests[job.id])) for job in shown]
+    if len(tests) > 2:
+        rows.insert(0, (tests[0].start_minute, _smoke_row(plan, tests)))
     count = words.plural(len(submitted), "job")
+    title = f"Submit {count}" if len(shown) == len(others) else f"Submit first, of {count}"
+    in_order = (row for _, row in sorted(rows, key=lambda row: row[0]))
+    return [heading(title), table(in_order, ["starts", "job", "on", "for"], "<<<>")]
+
+
+def _smoke_row(plan: Plan, tests: list[Job]) -> list[str]:
+    shortest, longest = min(job.minutes for job in tests), max(job.minutes for job in tests)
+    lengths = dict.fromkeys(map(words.duration, (shortest, longest)))
+    places = {_place(job) for job in tests}
     return [
-        heading(
-            f"Submit first: {len(shown)} of {count}" if shown != submitted else f"Submit {count}"
-        ),
-        table(rows, ["starts", "job", "on", "for"], "<<<>"),
+        words.moment(plan.clock, tests[0].start_minute),
+        f"{len(tests):,} smoke tests",
+        places.pop() if len(places) == 1 else "several",
+        "–".join(lengths),
     ]
+
+
+def _place(job: Job) -> str:
+    return f"{job.gpus} × {job.pool}" if job.pool else "no GPU"
 
 
 def _job_row(plan: Plan, job: Job, guests: int) -> list[str]:
@@ -61,8 +79,7 @@ def _job_row(plan: Plan, job: Job, guests: int) -> list[str]:
         length = f"~{words.duration(job.minutes)}"
     else:
         length = words.duration(job.minutes)
-    where = f"{job.gpus} × {job.pool}" if job.pool else "no GPU"
-    return [words.moment(plan.clock, job.start_minute), label, where, length]
+    return [words.moment(plan.clock, job.start_minute), label, _place(job), length]
 
 
 def _assumed(plan: Plan) -> Iterator[str]:
@@ -97,6 +114,8 @@ def _assumed(plan: Plan) -> Iterator[str]:
 
 def _next_steps(plan: Plan, file: Path, *, grouped: bool) -> Iterator[RenderableType]:
     yield Hanging(f"Wrote {file}." + " Add --all for a row for each claim." * grouped)
+    if file != DEFAULT_PLAN and (plan.jobs or not plan.required_met):
+        yield Hanging(f"Next, each with --plan {shlex.quote(str(file))}:")
     steps = []
     if not plan.required_met:
         steps.append(["runplan why", "what would make the required claims fit"])

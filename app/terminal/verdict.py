@@ -9,9 +9,11 @@ from rich.text import Text
 from runplan.models.billing import billed_gpu_hours
 from runplan.models.calendars import periods
 from runplan.models.plan import Plan
+from runplan.solver.request import Rank
 from runplan.solver.solve import Solved
 from runplan.terminal import words
 from runplan.terminal.layout import Hanging
+from runplan.terminal.levels import required_claims
 
 _MOST_NAMED = 4
 
@@ -24,19 +26,16 @@ def verdict(plan: Plan, unpaid: Solved | None = None) -> list[RenderableType]:
         "Money": list(_money(plan, unpaid)),
         "Finish": list(_finish(plan)),
     }
-    lines = [
-        Hanging(Text.assemble((f"{topic:10}", "bold"), text), 2, 12)
-        if not number
-        else Hanging(text, 12, 12)
-        for topic, texts in topics.items()
-        for number, text in enumerate(texts)
-    ]
-    return [*(Hanging(line, rest=0) for line in _headline(plan)), "", *lines]
+    lines: list[RenderableType] = [*(Hanging(line, rest=0) for line in _headline(plan)), ""]
+    for topic, texts in topics.items():
+        lines += [Hanging(Text.assemble((f"{topic:10}", "bold"), t), 2, 12) for t in texts[:1]]
+        lines += [Hanging(text, 12, 12) for text in texts[1:]]
+    return lines
 
 
 def required_impossible(plan: Plan) -> bool:
     """Whether it is proved that no plan covers every required claim."""
-    asked = sum(claim.weight for claim in plan.claims if claim.priority == "required")
+    asked = sum(claim.weight for claim in required_claims(plan))
     return not plan.required_met and _is_less(plan.required_bound, asked)
 
 
@@ -45,17 +44,16 @@ def _is_less(value: float, other: float) -> bool:
 
 
 def _headline(plan: Plan) -> Iterator[Text]:
-    required = [claim for claim in plan.claims if claim.priority == "required"]
+    required = required_claims(plan)
     missing = [claim.name for claim in required if not claim.covered]
     title = (f"{plan.campaign.name}: " if plan.campaign.name else "", "bold")
     if not required:
-        yield Text.assemble(title, "no claim is marked as required")
+        yield Text.assemble(title, "no claim is required")
     elif plan.required_met:
         count = f"all {len(required):,} required claims are"
         count = {1: "the required claim is", 2: "both required claims are"}.get(
             len(required), count
         )
-        count = "every required claim that stands is" if missing else count
         yield Text.assemble(title, (f"{count} covered", "bold green"))
     else:
         count = f"{len(missing):,} of {len(required):,} required claims"
@@ -93,8 +91,11 @@ def _compute(plan: Plan) -> Iterator[str]:
     if (budget := campaign.budget.gpu_hours) is None:
         yield words.gpu_hours(plan.gpu_hours)
     else:
-        reserve = _reserve(plan, words.number(budget * campaign.reserve))
-        yield f"{words.number(plan.gpu_hours)} of {words.gpu_hours(budget)}{reserve}"
+        usable, reserve = (
+            words.gpu_hours(_usable(plan, budget)),
+            _reserve(plan, words.number(budget)),
+        )
+        yield f"{words.number(plan.gpu_hours)} of {usable}{reserve}"
     hours = dict.fromkeys(campaign.pools, 0.0)
     for job in plan.jobs:
         if job.pool in hours and job.gpus:
@@ -109,7 +110,11 @@ def _pools(plan: Plan, billed: dict[str, float]) -> Iterator[str]:
     if differs or len(pools) > 1 or any(pool.gpu_hours is not None for pool in pools.values()):
         parts = [
             f"{words.number(billed[name])}"
-            + ("" if pool.gpu_hours is None else f" of {words.number(pool.gpu_hours)}")
+            + (
+                ""
+                if pool.gpu_hours is None
+                else f" of {words.number(_usable(plan, pool.gpu_hours))}"
+            )
             + f" on {name}"
             for name, pool in pools.items()
             if billed[name]
@@ -124,21 +129,33 @@ def _allowances(plan: Plan, billed: dict[str, float]) -> Iterator[str]:
         rates = {pool: spec.billing.rates.get(name, 0) for pool, spec in campaign.pools.items()}
         used = sum(rates[pool] * hours for pool, hours in billed.items())
         granted = periods(grants, clock, campaign.horizon(clock))
-        total = words.number(sum(period.units for period in granted))
+        total = words.number(_usable(plan, sum(period.units for period in granted)))
         spread = f", granted over {len(granted)} periods" if len(granted) > 1 else ""
         yield f"{words.number(used)} of {total} units of {name}{spread}"
 
 
-def _reserve(plan: Plan, amount: str) -> str:
-    return f", of which {amount} held in reserve" if plan.campaign.reserve else ""
+def _has_failures(plan: Plan) -> bool:
+    return any(job.state == "failed" for job in plan.jobs)
+
+
+def _usable(plan: Plan, limit: float) -> float:
+    """What spending is set against. Failed jobs draw on the reserve, so with them it counts."""
+    return limit if _has_failures(plan) else limit * (1 - plan.campaign.reserve)
+
+
+def _reserve(plan: Plan, limit: str) -> str:
+    if not plan.campaign.reserve:
+        return ""
+    reserve = f"the {words.percent(plan.campaign.reserve)} reserve"
+    return f" ({reserve} included)" if _has_failures(plan) else f" ({limit} less {reserve})"
 
 
 def _money(plan: Plan, unpaid: Solved | None) -> Iterator[str]:
     budget = plan.campaign.budget.money or 0
     if budget or plan.money:
-        reserve = _reserve(plan, words.money(budget * plan.campaign.reserve))
-        yield f"{words.money(plan.money)} of {words.money(budget)}{reserve}"
-    if unpaid is not None:
+        usable, reserve = words.money(_usable(plan, budget)), _reserve(plan, words.money(budget))
+        yield f"{words.money(plan.money)} of {usable}{reserve}"
+    if unpaid is not None and (unpaid.plan.score or unpaid.plan.bound < plan.score):
         yield _without_money(plan, unpaid)
     elif any(not job.is_fact for job in plan.jobs) and plan.money:
         yield "for the coverage without it, add --set budget.money=0"
@@ -149,13 +166,16 @@ def _without_money(plan: Plan, unpaid: Solved) -> str:
     text = f"without it: {words.percent(other.coverage)} coverage"
     if other.status != "optimal":
         most = words.percent(other.bound / sum(claim.weight for claim in other.claims))
-        text += f" (unproved; at most {most})" if other.gap else " (unproved)"
+        is_close = most == words.percent(other.coverage)
+        text += " (unproved)" if is_close else f" (unproved; at most {most})"
     covered = {claim.name for claim in other.claims if claim.covered}
     required = (c for c in plan.claims if c.priority == "required" and c.covered)
     lost = [*unpaid.unmet, *(claim.name for claim in required if claim.name not in covered)]
     if unpaid.unmet or _is_less(other.required_weight, plan.required_weight):
         kind = "pinned or required" if unpaid.unmet else "required"
-        return f"{text}, and no {words.listing(dict.fromkeys(lost), 3, 'or')} ({kind})"
+        is_sure = (Rank.PINNED if unpaid.unmet else Rank.REQUIRED) in unpaid.proved
+        verb = "losing" if is_sure else "with no room found for"
+        return f"{text}, {verb} {words.listing(dict.fromkeys(lost), 3)} ({kind})"
     if not _is_less(other.score, plan.score):
         return f"{text}, which is no less: --set budget.money=0 saves the money"
     return text

@@ -1,0 +1,117 @@
+import json
+import os
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+from runplan import cli, commands
+from tests.support import make_campaign, run_cli, write_campaign
+
+PROGRAM = [sys.executable, "-m", "runplan"]
+
+
+def test_help_lists_every_command_in_the_order_of_use() -> None:
+    files = Path(commands.__file__).parent.glob("*.py")
+    found = {file.stem.replace("_", "-") for file in files if "\ndef command(" in file.read_text()}
+    table = run_cli("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
+    listed = [line.split()[0] for line in table.splitlines()]
+    assert set(listed) == found
+    assert listed.index("init") < listed.index("check") < listed.index("plan")
+    assert "..." not in table
+
+
+@pytest.mark.parametrize("name", cli.command_names())
+def test_each_commands_help_fits_80_columns_and_offers_json(name: str) -> None:
+    outcome = run_cli(name, "--help")
+    assert outcome.code == 0
+    assert "--json" in outcome.stdout
+    assert max(map(len, outcome.stdout.splitlines())) <= 80
+
+
+def test_version() -> None:
+    assert run_cli("--version").stdout == f"runplan {version('runplan')}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [(["--help"], {"pydantic", "rich"}), (["check"], {"highspy", "pulp"})],
+)
+def test_quick_commands_import_nothing_slow(
+    folder: Path, arguments: list[str], unwanted: set[str]
+) -> None:
+    write_campaign(make_campaign())
+    command = [sys.executable, "-X", "importtime", "-m", "runplan", *arguments]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    modules = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert "typer" in modules
+    assert not modules & {"numpy", "ortools", "pandas", *unwanted}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["plna"], "No such command 'plna'"),
+        (["plan", "--time-limt", "3"], "--time-limit"),
+        (["plan", "--seed", "x"], "--seed"),
+        (["plan", "--seed", "-1"], "the seed: expected 0 to"),
+        (["plan", "--time-limit", "0"], "the time limit: expected more than 0"),
+        (["plan", "--time-limit", "nan"], "the time limit: expected a finite number"),
+        (["plan", "--work-limit", "inf"], "the work limit: expected a finite number"),
+        (["plan", "--time-limit", "1", "--work-limit", "1"], "give one of them"),
+        (["plan", "--gap", "5"], "the gap: `5` is not a share"),
+        (["plan", "--workers", "0"], "the number of workers"),
+        (["plan", "absent.yaml"], "absent.yaml"),
+    ],
+)
+def test_a_bad_command_line_exits_with_2_and_one_json_object(
+    folder: Path, arguments: list[str], cause: str
+) -> None:
+    write_campaign(make_campaign())
+    outcome = run_cli(*arguments, "--json")
+    assert outcome.code == 2
+    assert cause in outcome.stdout
+    assert len(outcome.json["errors"]) == 1
+    assert outcome.stderr.startswith("error: ")
+    assert not Path("plan").exists()
+
+
+def test_a_crash_is_one_line_unless_debugging(
+    folder: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr("runplan.api.check.check", lambda *_, **__: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        run_cli("check")
+    monkeypatch.delenv("RUNPLAN_DEBUG")
+    outcome = run_cli("check")
+    assert outcome.code == 1
+    assert "ZeroDivisionError" in outcome.text
+    assert "RUNPLAN_DEBUG=1" in outcome.text
+    assert "Traceback" not in outcome.text
+
+
+@pytest.mark.parametrize(("arguments", "code"), [(["--help"], 0), (["check", "absent.yaml"], 2)])
+def test_a_closed_pipe_changes_no_exit_code(folder: Path, arguments: list[str], code: int) -> None:
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*PROGRAM, *arguments], stdout=writer, stderr=writer, check=False)
+    os.close(writer)
+    assert done.returncode == code
+
+
+def test_letters_that_the_terminal_lacks_are_no_error(folder: Path) -> None:
+    Path("campaign.yaml").write_text(json.dumps(make_campaign(name="論文").as_written()))
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run([*PROGRAM, "check"], capture_output=True, env=environment, check=True)
+    assert done.stdout.startswith(b"?? (1 claim")
+
+
+def test_no_color_is_honoured(folder: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    write_campaign(make_campaign())
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    assert "\x1b[" in run_cli("check").stdout
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert "\x1b" not in run_cli("check").stdout
