@@ -1,9 +1,10 @@
 """Where jobs run, and the limits and bills that come with it."""
 
+import re
 from datetime import timedelta
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from runplan.models.clock import Moment
 from runplan.models.values import (
@@ -16,9 +17,19 @@ from runplan.models.values import (
     Name,
     PositiveCount,
     Size,
+    listed,
 )
 
 PositiveDuration = Annotated[Duration, Field(gt=timedelta(0))]
+
+
+def _long_option(option: str) -> str:
+    if not re.fullmatch(r"--[a-z][a-z-]*([= ].*)?", option):
+        raise ValueError(f"`{option}` is not one long option of sbatch, such as `--constraint=ib`")
+    return option
+
+
+SbatchOption = Annotated[str, AfterValidator(_long_option)]
 
 
 class Change(Frozen):
@@ -113,5 +124,7 @@ class Pool(Frozen):
     """The Slurm quality of service."""
     gres: Name | None = None
     """The GPU type as Slurm names it: `a100` in `--gres=gpu:a100:2`."""
+    sbatch: Annotated[tuple[SbatchOption, ...], BeforeValidator(listed)] = ()
+    """More `#SBATCH` options for its jobs, such as `--constraint=ib`."""
     max_queued: PositiveCount | None = None
     """The site's cap on jobs that are queued or running."""

@@ -1,0 +1,61 @@
+"""Each job's `command`, with its parameters and the names of its run and its parents filled in."""
+
+from runplan.exports.run_names import RunNames
+from runplan.models.commands import AFTER_PREFIX, fill
+from runplan.models.errors import KeyPath
+from runplan.models.expansion import Expansion
+from runplan.models.plan import Job, Plan
+from runplan.models.runs import Run
+from runplan.models.search_space import trial_values
+from runplan.models.values import Parameters
+
+
+class JobCommands:
+    def __init__(self, plan: Plan, expansion: Expansion) -> None:
+        self.campaign, self.expansion = plan.campaign, expansion
+        self.names = RunNames(plan, expansion)
+        self._smoke_tests: dict[str, str] = {}
+        self._first_jobs: dict[str, Job] = {}
+        for job in plan.jobs:
+            if job.smoke and job.state != "failed":
+                self._smoke_tests[job.experiment] = job.id
+            elif not job.is_fact:
+                self._first_jobs.setdefault(job.experiment, job)
+
+    def of(self, job: Job) -> str | None:
+        """None if the experiment has no command."""
+        spec = self.campaign.experiments[job.experiment]
+        key: KeyPath = ("experiments", job.experiment, "command")
+        template = spec.command
+        if job.smoke and spec.smoke and spec.smoke.command:
+            template, key = spec.smoke.command, (*key[:2], "smoke", "command")
+        if not template or not template.strip():
+            return None
+        return fill(template.replace("\r\n", "\n").strip(), self._values(job), key)
+
+    def _values(self, job: Job) -> Parameters:
+        spec = self.campaign.experiments[job.experiment]
+        source = self._first_jobs.get(job.experiment, job) if job.smoke else job
+        run = self.expansion.run_of(source) or Run(job.experiment, (), None, None)
+        own: Parameters = {
+            "seed": source.seed or 1,
+            "trial": source.trial or 1,
+            "shard": source.shard or 1,
+            "shards": spec.shards,
+            "run": job.id if job.smoke else self.names.of(run),
+            "segment": job.segment,
+            "minutes": job.minutes,
+        }
+        for parent in spec.after:
+            # A smoke test comes before its parents' runs, so it reads what their tests wrote.
+            tested = self._smoke_tests.get(parent) if job.smoke else None
+            own[AFTER_PREFIX + parent] = tested or self._parent_name(parent, run)
+        tried = trial_values(spec.search, source.trial or 1)
+        return self.campaign.defaults | source.config | tried | own
+
+    def _parent_name(self, experiment: str, run: Run) -> str:
+        """A skipped parent gives way to what it reads, and is empty text if it reads nothing."""
+        parents = self.expansion.runs([experiment], run.changes, run.seed)
+        if not parents:
+            return ""
+        return self.names.of_sweep(parents[0]) if parents[0].trial else self.names.of(parents[0])

@@ -1,0 +1,52 @@
+"""The minute before which a job may not start, however early the jobs before it end."""
+
+from functools import cached_property
+
+from runplan.models.calendars import periods
+from runplan.models.expansion import Expansion, level_of
+from runplan.models.plan import Job, Plan
+from runplan.models.runs import Run
+from runplan.models.values import whole_minutes
+
+
+class Releases:
+    def __init__(self, plan: Plan, expansion: Expansion) -> None:
+        self.plan, self.expansion, self.clock = plan, expansion, plan.clock
+        horizon = plan.campaign.horizon(self.clock)
+        self._arrivals = {
+            name: [int(p.start) for p in periods(grants, self.clock, horizon) if p.start > 0]
+            for name, grants in plan.campaign.allowances.items()
+        }
+
+    def of(self, job: Job) -> int:
+        """The latest date that binds it: its data, a hold, a finished parent's `wait`, or units."""
+        spec = self.plan.campaign.experiments[job.experiment]
+        minutes = [self.clock.minute(spec.not_before)] if spec.not_before else []
+        if (run := self.expansion.run_of(job)) is not None:
+            minutes.append(self._holds.get(run, 0))
+            if wait := whole_minutes(spec.wait):
+                parents = self.expansion.parents(run, self.plan.sweeps)
+                minutes += (self._ends[p] + wait for p in parents if p in self._ends)
+        if job.pool is not None:
+            for allowance in self.plan.campaign.pools[job.pool].billing.rates:
+                minutes += self._arrivals.get(allowance, [])
+        return max((minute for minute in minutes if minute <= job.start_minute), default=0)
+
+    @cached_property
+    def _ends(self) -> dict[Run | None, int]:
+        done = (job for job in self.plan.jobs if job.state == "done")
+        return {self.expansion.run_of(job): job.end_minute for job in done}
+
+    @cached_property
+    def _holds(self) -> dict[Run, int]:
+        """A run waits only until the first claim that needs it is off hold."""
+        holds: dict[Run, int] = {}
+        if not any(claim.on_hold for claim in self.plan.campaign.claims.values()):
+            return holds
+        for result in filter(lambda claim: claim.covered, self.plan.claims):
+            comparison = self.expansion.comparisons[result.name]
+            hold = comparison.claim.on_hold
+            until = self.clock.minute(hold) if hold else 0
+            for run in self.expansion.evidence(comparison, level_of(result), self.plan.sweeps):
+                holds[run] = min(until, holds.get(run, until))
+        return holds

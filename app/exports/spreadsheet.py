@@ -1,0 +1,40 @@
+"""A plan's jobs as CSV. With its states and times filled in, the file is a ledger."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+
+from runplan.exports.job_commands import JobCommands
+from runplan.models.expansion import Expansion
+from runplan.models.plan import Job, Plan
+from runplan.models.runs import token
+
+JOBS_TABLE = "jobs.csv"
+_AS_IN_THE_PLAN = ("experiment", "seed", "trial", "shard", "smoke", "segment", "segments", "pool")
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+
+
+def jobs_table(plan: Plan, jobs: Sequence[Job]) -> str:
+    commands, clock = JobCommands(plan, Expansion(plan.campaign)), plan.clock
+    parameters = list(dict.fromkeys(name for job in jobs for name in job.config))
+    header = ["order", "id", "state", "start", "end", *_AS_IN_THE_PLAN, "gpus", "minutes"]
+    header += ["gpu_hours", "after", "host", *(f"config.{name}" for name in parameters), "command"]
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(header)
+    for order, job in enumerate(jobs, 1):
+        times = (clock.at(m).isoformat(" ", "minutes") for m in (job.start_minute, job.end_minute))
+        row = [order, job.id, job.state, *times, *(getattr(job, key) for key in _AS_IN_THE_PLAN)]
+        row += [job.gpus, job.minutes, round(job.gpu_hours, 4), " ".join(job.after), job.host]
+        row += [*map(job.config.get, parameters), None if job.is_fact else commands.of(job)]
+        writer.writerow(map(_cell, row))
+    # Without the mark, Excel reads other scripts and accents in the wrong encoding.
+    return text.getvalue() if text.getvalue().isascii() else "\ufeff" + text.getvalue()
+
+
+def _cell(value: bool | float | str | None) -> str:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    return "" if value is None else token(value)

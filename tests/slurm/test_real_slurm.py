@@ -1,0 +1,217 @@
+"""Exported scripts on a real Slurm. Run as root with `pytest -m slurm`."""
+
+import json
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from runplan.api.export import export
+from runplan.readers.ledger import read_ledger
+from tests.slurm.helpers import AWKWARD_VALUES, LOOP, bash, planned, required, trace
+from tests.support import SHARED, needs_shared, run_cli, second_opinion
+
+pytestmark = [pytest.mark.slurm, needs_shared, pytest.mark.usefixtures("cluster", "folder")]
+POOL = {"gpus": 2, "partition": "gpu", "account": "lab", "gres": "a100"}
+UNTIL_GO = "until [ -e go ]; do sleep 0.2; done"
+
+
+@pytest.fixture(scope="module")
+def cluster() -> Iterator[None]:
+    script = SHARED / "slurm" / "local-slurm.sh"
+    with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:
+        started = bash(script, "up", home, MIN_JOB_AGE="5")
+        assert started.returncode == 0, started.stderr
+        patch.setenv("SLURM_CONF", f"{home}/slurm.conf")
+        try:
+            yield
+        finally:
+            bash(script, "down", home)
+
+
+@pytest.fixture(autouse=True)
+def empty_queue(cluster: None) -> Iterator[None]:
+    yield
+    if jobs := slurm("squeue", "-h", "-o", "%i").split():
+        slurm("scancel", *jobs)
+        drain()
+
+
+def slurm(*command: str) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def wait_until(condition: Callable[[], object], seconds: int = 200) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, slurm("squeue", "-o", "%i %j %T %r %E")
+        time.sleep(0.3)
+
+
+def drain() -> None:
+    wait_until(lambda: not slurm("squeue", "-h"))
+
+
+def submit(*arguments: str, out: str = "plan", **variables: str) -> str:
+    done = bash(f"{out}/submit.sh", *arguments, **variables)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    return done.stdout
+
+
+def ids(out: str = "plan") -> dict[str, str]:
+    return dict(line.split()[:2] for line in trace(f"{out}/submitted.txt"))
+
+
+def ledger_text() -> str:
+    """Only this test's jobs, once the database has heard that they ended."""
+    jobs = ",".join(line.split()[1] for line in trace("plan/submitted.txt"))
+    wait_until(lambda: not {"RUNNING", "PENDING"} & set(slurm("sacct", "-Xj", jobs).split()))
+    return bash("plan/sacct.sh", "-j", jobs).stdout
+
+
+def states() -> dict[str, str]:
+    Path("ledger.txt").write_text(ledger_text())
+    return {entry.name: entry.state for entry in read_ledger("ledger.txt").entries}
+
+
+def exported(experiments: dict[str, Any], claims: dict[str, Any], **keys: Any) -> None:
+    export(planned(**{"pools": {"lab": POOL}, "experiments": experiments, "claims": claims} | keys))
+
+
+def test_the_whole_loop() -> None:
+    Path("campaign.yaml").write_text(json.dumps(LOOP))
+    assert run_cli("plan", "--work-limit", 1).code == 0
+    assert run_cli("export").code == 0
+    assert "Submitted: 6." in submit(SLURM_CLUSTERS="local")
+    assert "Submitted: 0." in submit()
+    drain()
+    ended = states()
+    assert (ended["train.s2"], ended["eval.s2"]) == ("FAILED", "CANCELLED")
+    assert "Submitted: 0." in submit()
+
+    assert run_cli("replan", "--ledger", "-", "--work-limit", 1, stdin=ledger_text()).code == 0
+    assert second_opinion(Path("campaign.yaml"), Path("plan/plan.json")) == []
+    assert run_cli("export", "--json").json["jobs"] == ["train.s2", "eval.s2"]
+    assert "Submitted: 2." in submit()
+    drain()
+    status = run_cli("status", "--ledger", "-", "--json", stdin=ledger_text()).json
+    assert [claim["complete"] for claim in status["claims"]] == [True]
+    assert sorted(trace()) == sorted(
+        f"{kind}.{end}" for kind in ("train", "eval") for end in ("smoke", "s1", "s2")
+    )
+
+
+def test_jobs_keep_their_order_and_allocation_on_a_larger_cluster() -> None:
+    train = {"gpus": 2, "time": "1h", "command": "echo {run} >>trace; sleep 1; echo end >>trace"}
+    plan = planned(
+        pools={"lab": POOL | {"max_queued": 2, "sbatch": '--wckey=a "b" #c'}},
+        experiments={"train": train},
+        claims=required("train", seeds=3),
+    )
+    export(plan, out="a 100% odd\\folder")
+    assert "Not submitted yet: 1." in submit(out="a 100% odd\\folder", SBATCH_PARTITION="none")
+    drain()
+    assert "Submitted: 1." in submit(out="a 100% odd\\folder")
+    drain()
+    assert trace() == [line for job in plan.jobs for line in (job.id, "end")]
+    assert len(list(Path("a 100% odd\\folder/logs").iterdir())) == 3
+
+
+def test_values_reach_the_command_as_text() -> None:
+    train = {"gpus": 0, "time": "1h", "command": "printf %s {text} >{run}.txt"}
+    exported({"train": train}, required("train", compare={"text": AWKWARD_VALUES}))
+    submit()
+    drain()
+    assert sorted(p.read_bytes().decode() for p in Path().glob("*.txt")) == sorted(AWKWARD_VALUES)
+    assert not Path("made").exists()
+
+
+def test_a_child_is_not_submitted_after_a_failure_that_slurm_has_forgotten() -> None:
+    experiments = {
+        "train": {"time": "2d", "command": "false"},
+        "eval": {"time": "1h", "after": "train", "command": "echo ran >>trace"},
+    }
+    plan = planned(pools={"lab": POOL}, experiments=experiments, claims=required("eval"))
+    export(plan, within="1d", now="0m")
+    submit()
+    wait_until(lambda: not slurm("squeue", "-h", "-t", "all", "-n", "train.s1"))
+    export(plan)
+    said = submit()
+    assert "Submitted: 0." in said
+    assert "eval.s1 (after train.s1)" in said
+
+
+def test_time_limits_end_smoke_tests_and_cut_runs_well_but_a_crash_stops_the_chain() -> None:
+    cut = {"time": "2m", "resumable": True, "restart": "0m", "smoke": False}
+    note = "echo {run}:{segment} >>trace"
+    experiments = {
+        "good": cut | {"command": f"{note}; [ {{segment}} = 2 ] || sleep 600"},
+        "bad": cut | {"command": f"{note}; false"},
+        "tried": {"time": "1m", "smoke": {"time": "1m"}}
+        | {"command": f"{note}; [ {{run}} = tried.s1 ] || sleep 600"},
+    }
+    pools = {"lab": POOL | {"gpus": 4, "max_time": "1m"}}
+    exported(experiments, required(list(experiments)), pools=pools, smoke=True)
+    submit()
+    drain()
+    assert states() == {
+        "good.s1": "TIMEOUT", "good.s1.part2": "COMPLETED",
+        "bad.s1": "FAILED", "bad.s1.part2": "CANCELLED",
+        "tried.smoke": "COMPLETED", "tried.s1": "COMPLETED",
+    }  # fmt: skip
+    assert "bad.s1:2" not in trace()
+
+
+def test_runs_that_share_a_gpu_are_steps_with_their_own_outcomes() -> None:
+    train = {"time": "1h", "memory": 10, "share_gpu": True, "command": "sleep 1; [ {seed} != 2 ]"}
+    pools = {"lab": POOL | {"gpus": 1, "memory": 80}}
+    exported({"train": train}, required("train", seeds=3), pools=pools, deadline="100m")
+    assert "Submitted: 1." in submit()
+    drain()
+    assert list(states().values()) == ["FAILED"]
+    (entry,) = read_ledger("ledger.txt").entries
+    assert entry.steps == {"train.s1": "COMPLETED", "train.s2": "FAILED", "train.s3": "COMPLETED"}
+
+
+def test_wait_counts_from_the_real_end_of_the_parent() -> None:
+    experiments = {
+        "train": {"time": "1h", "command": f"{UNTIL_GO}; date +%s >trace"},
+        "rate": {"time": "1h", "after": "train", "wait": "1d", "command": "true"},
+    }
+    exported(experiments, required("rate"))
+    submit()
+    time.sleep(3)
+    Path("go").touch()
+    wait_until(lambda: not slurm("squeue", "-h", "-n", "train.s1"))
+    start = slurm("env", "SLURM_TIME_FORMAT=%s", "squeue", "-h", "-n", "rate.s1", "-o", "%S")
+    assert int(start) >= int(trace()[0]) + 86400
+
+
+def test_a_new_plan_keeps_what_still_does_and_names_what_to_cancel() -> None:
+    def export_seeds(seeds: int, gpus: int, eval_command: str, out: str) -> None:
+        experiments = {
+            "train": {"gpus": 2, "time": "1h", "command": UNTIL_GO},
+            "eval": {"gpus": 0, "time": "1h", "after": "train", "command": eval_command},
+        }
+        pools = {"lab": POOL | {"gpus": gpus}}
+        claims = required("eval", seeds=seeds)
+        export(planned(pools=pools, experiments=experiments, claims=claims), out=out)
+
+    export_seeds(3, 2, "echo old >>trace", "plan")
+    submit()
+    wait_until(lambda: slurm("squeue", "-h", "-t", "R"))
+    old = ids()
+    export_seeds(2, 4, "echo new >>trace", "other")
+    said = submit(out="other")
+    unwanted = {old[name] for name in ("train.s3", "eval.s1", "eval.s2", "eval.s3")}
+    assert set(said.rpartition("scancel")[2].split()) == unwanted
+    assert "Submitted: 0." in said
+    assert "Submitted: 2." in submit("--cancel", out="other")
+    wait_until(lambda: len(slurm("squeue", "-h", "-t", "R").splitlines()) == 2)
+    Path("go").touch()
+    drain()
+    assert trace() == ["new", "new"]
