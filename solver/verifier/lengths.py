@@ -95,7 +95,7 @@ def check_smoke_tests(schedule: Schedule) -> Faults:
             yield f"Job {job.id} should take {size[0]} GPUs for {size[1]} minutes."
         if (job.mode, job.sharing, job.host) != (None, None, None):
             yield f"Job {job.id} is a smoke test, so it has no mode and shares no GPU."
-        allowed = pools[name] | smoke_pools(schedule.expansion, name) if job.gpus else {None}
+        allowed = smoke_pools(schedule.expansion, name, pools[name]) if job.gpus else {None}
         if job.pool not in allowed:
             yield f"Job {job.id} is in pool {job.pool}, which it may not use."
 

@@ -1,0 +1,68 @@
+"""On random tiny campaigns, the solver's optimum is the true one and its proofs hold."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from random import Random
+
+import pytest
+
+from runplan.solver.request import Rank
+from tests.solver.brute_force import BruteForce
+from tests.solver.paper import Data
+from tests.solver.random_campaigns import FEATURES, random_campaign, seeds
+from tests.solver.solving import COVERAGE, cost_of, solved, worth_of
+from tests.solver.timetables import TooLarge
+
+COST_RANKS = (Rank.MONEY, Rank.REQUIRED_FINISH, Rank.FINISH, Rank.GPU_HOURS)
+ROUNDING = 1 - 1e-9
+
+
+@contextmanager
+def oracle_for(data: Data) -> Iterator[BruteForce]:
+    print(json.dumps(data))  # Shown on a failure, to save as a campaign file.
+    try:
+        yield BruteForce(data)
+    except TooLarge:
+        pytest.skip("too many timetables to try them all")
+
+
+@pytest.mark.parametrize("seed", seeds(2 * len(FEATURES)))
+def test_the_plan_ranks_as_the_best_of_all_plans_does(seed: int) -> None:
+    data = random_campaign(seed)
+    with oracle_for(data) as oracle:
+        best, result = oracle.worth(), solved(data)
+        plan = result.plan
+        assert list(worth_of(plan)) == pytest.approx(list(best), rel=1e-9)
+        assert plan.bound >= best.score * ROUNDING
+        assert plan.required_bound >= best.required * ROUNDING
+        assert plan.status == "optimal"
+        proved = sum(rank in result.proved for rank in COST_RANKS)
+        assert cost_of(plan)[:proved] == pytest.approx(oracle.cost()[:proved], abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", seeds(len(FEATURES)))
+def test_a_search_that_is_cut_short_claims_no_more_than_is_true(seed: int) -> None:
+    data = random_campaign(10_000 + seed)
+    plan = solved(data, work=Random(seed).choice([1e-6, 1e-3, 1e-2, 5e-2])).plan
+    with oracle_for(data) as oracle:
+        best, found = oracle.worth(), worth_of(plan)
+        if found.pinned == best.pinned:
+            assert plan.required_bound >= best.required * ROUNDING
+        if data.get("tiers") != "strict":
+            assert plan.bound >= oracle.best_score(found.pinned, found.required) * ROUNDING
+        if plan.status == "optimal":
+            assert list(found) == pytest.approx(list(best), rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", seeds(24))
+def test_weights_from_a_millionth_to_a_billion_give_the_right_plan(seed: int) -> None:
+    data, random = random_campaign(20_000 + seed), Random(seed)
+    scales = [[1e-6], [1e9 / 20], [1e-6, 1, 1e9 / 20]][seed % 3]
+    for claim in data["claims"].values():
+        claim["weight"] *= random.choice(scales)
+    with oracle_for(data) as oracle:
+        best, plan = oracle.worth(), solved(data, COVERAGE).plan
+        assert list(worth_of(plan)) == pytest.approx(list(best), rel=1e-9, abs=0)
+        assert plan.bound >= best.score * ROUNDING
+        assert plan.required_bound >= best.required * ROUNDING

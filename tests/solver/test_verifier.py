@@ -1,0 +1,123 @@
+"""The verifier accepts a hand-made plan at the edge of each rule, and refuses one past it."""
+
+import json
+import runpy
+from collections import Counter
+from collections.abc import Callable
+from itertools import combinations_with_replacement
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from runplan.models.campaign import Campaign
+from runplan.models.plan import Plan
+from runplan.solver.verifier.nodes import fit_on_nodes
+from runplan.solver.verifier.verify import verify
+from tests.solver.cases import changed, read_cases
+from tests.solver.timetables import can_place
+from tests.support import SHARED, needs_shared
+
+Data = dict[str, Any]
+CASES = read_cases("verifier_rules.yaml")
+RULES = CASES["rules"]
+
+
+def described(rule: str, change: Data | None = None) -> Data:
+    return changed(changed(CASES["base"], RULES[rule].get("valid", {})), change or {})
+
+
+def plan_of(description: Data) -> Plan:
+    """Fills in what is usual, and the totals that are plain sums."""
+    campaign = {k: v for k, v in description.items() if k not in ("jobs", "results", "plan")}
+    jobs = [_job(name, keys, campaign) for name, keys in description["jobs"].items()]
+    jobs.sort(key=lambda job: job["start_minute"])
+    usual = {"covered": True, "priority": "should-have", "weight": 10, "seeds": 1, "value": 0}
+    claims = [{"name": name} | usual | keys for name, keys in description["results"].items()]
+    score = sum(claim["value"] for claim in claims)
+    totals = {
+        "score": score,
+        "bound": score,
+        "gpu_hours": sum(j["gpus"] * (j["end_minute"] - j["start_minute"]) for j in jobs) / 60,
+        "finish_minute": max((job["end_minute"] for job in jobs), default=0),
+        **dict.fromkeys(
+            ["money", "required_weight", "required_bound", "required_finish_minute"], 0
+        ),
+    }
+    header = {"start": "2027-01-04T00:00Z", "status": "optimal", "required_met": True, "sweeps": {}}
+    lists = {"campaign": campaign, "claims": claims, "jobs": jobs}
+    return Plan.model_validate(header | totals | lists | description["plan"])
+
+
+def _job(name: str, keys: Data, campaign: Data) -> Data:
+    start, end = keys["at"]
+    return {
+        **{"id": name, "experiment": name.split("-")[0], "config": campaign.get("defaults", {})},
+        **{"seed": 1, "trial": None, "smoke": False, "segment": 1, "segments": 1, "after": []},
+        **{"mode": 0, "pool": "lab", "gpus": 1, "start_minute": start, "end_minute": end},
+        **{key: value for key, value in keys.items() if key != "at"},
+    }
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_plan_within_the_rule_passes(rule: str) -> None:
+    assert verify(plan_of(described(rule))) == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "change", "words"),
+    [(rule, *fault) for rule, case in RULES.items() for fault in case.get("faults", [])],
+    ids=str,
+)
+def test_one_change_breaks_the_rule(rule: str, change: Data, words: str) -> None:
+    assert words in "\n".join(verify(plan_of(described(rule, change))))
+
+
+def test_jobs_are_listed_in_the_order_of_their_starts() -> None:
+    plan = plan_of(described("ids"))
+    assert verify(plan.model_copy(update={"jobs": plan.jobs[::-1]})) == [
+        "Job train is listed below train-2, which starts later."
+    ]
+
+
+def test_a_plan_can_be_checked_against_another_campaign() -> None:
+    plan = plan_of(described("GPUs at once"))
+    smaller = Campaign.model_validate(changed(plan.campaign.as_written(), {"pools.lab.gpus": 1}))
+    assert verify(plan, smaller) == [
+        "At minute 0, job train-2 and those beside it hold 2 against a limit of 1: "
+        "GPUs of pool lab."
+    ]
+
+
+@pytest.fixture
+def check_plan(tmp_path: Path) -> Callable[[Plan], list[str]]:
+    check = runpy.run_path(str(SHARED / "check_plan.py"))["check"]
+
+    def faults(plan: Plan) -> list[str]:
+        (tmp_path / "campaign.json").write_text(json.dumps(plan.campaign.as_written()))
+        return check(tmp_path / "campaign.json", json.loads(plan.model_dump_json()))[0]
+
+    return faults
+
+
+@needs_shared
+@pytest.mark.parametrize("rule", [rule for rule, case in RULES.items() if "beyond" not in case])
+def test_the_second_opinion_is_the_same(rule: str, check_plan: Callable[[Plan], list[str]]) -> None:
+    assert check_plan(plan_of(described(rule))) == []
+    for change, _ in RULES[rule].get("faults", []):
+        assert check_plan(plan_of(described(rule, change))), change
+
+
+@pytest.mark.parametrize(("size", "per_node"), [(16, 8), (21, 8), (20, 10), (19, 7), (3, 4)])
+def test_node_packing_agrees_with_trying_every_node(size: int, per_node: int) -> None:
+    for count in range(7):
+        for widths in combinations_with_replacement(range(1, 12), count):
+            if sum(widths) <= size + 1:
+                fits = fit_on_nodes(Counter(widths), size, per_node)
+                assert fits == can_place(widths, size, per_node), widths
+
+
+def test_node_packing_is_exact_where_best_fit_fails() -> None:
+    # Each node of 7 must be 3 + 2 + 2. Best fit pairs the threes, and wastes a GPU each time.
+    assert fit_on_nodes({3: 200, 2: 400}, 1400, 7)
+    assert not fit_on_nodes({3: 198, 2: 403}, 1400, 7)
