@@ -106,7 +106,8 @@ def _compute(plan: Plan) -> Iterator[str]:
 
 def _pools(plan: Plan, billed: dict[str, float]) -> Iterator[str]:
     pools = plan.campaign.pools
-    differs = not math.isclose(sum(billed.values()), plan.gpu_hours)
+    used = sum(job.gpu_hours for job in plan.jobs if job.pool in pools)
+    differs = not math.isclose(sum(billed.values()), used)
     if differs or len(pools) > 1 or any(pool.gpu_hours is not None for pool in pools.values()):
         parts = [
             f"{words.number(billed[name])}"

@@ -150,6 +150,10 @@ def test_service_units_are_set_against_their_allowance() -> None:
     assert "2 GPU-hours billed as 3 on lab 30 of 100 units of su" in text
 
 
+def test_rounding_is_not_mistaken_for_billing() -> None:
+    assert "0.167 GPU-hours Finish" in printed(experiments={"train": {"time": "10m"}}).text
+
+
 def test_many_smoke_tests_take_one_row() -> None:
     experiments = {name: {"time": "1h"} for name in "abc"}
     claims = {"main": {"needs": list(experiments)}}
