@@ -28,6 +28,7 @@ _TIME_AND_ZONE = (
     r"\s*\(?(?P<zone>aoe|z|utc|gmt|(?:utc|gmt)?[+-]\d{1,2}(?::?\d\d)?)?\)?"
 )
 _WRITTEN = re.compile(r"(\d{4}-\d\d-\d\d)(?: (\d\d:\d\d(?::\d\d)?))?(?: (\S+))?")
+_FURTHEST = timedelta(days=365_000)
 _ANYWHERE_ON_EARTH = "-12:00"
 
 
@@ -41,7 +42,7 @@ def parse_moment(value: Any) -> str:
             if found := re.fullmatch(form + _TIME_AND_ZONE, text):
                 return _written_date(found.groupdict(), value)
     try:
-        return format_duration(parse_duration(value))
+        duration = parse_duration(value)
     except ValueError as error:
         if "has no unit" in str(error):
             raise
@@ -49,6 +50,9 @@ def parse_moment(value: Any) -> str:
             f"expected a moment such as `21d`, `2027-01-28` or `2027-01-28 17:00 AoE`, "
             f"found {describe(value)}"
         ) from None
+    if duration > _FURTHEST:
+        raise ValueError(f"`{value}` is over a thousand years away")
+    return format_duration(duration)
 
 
 def _written_date(parts: dict[str, Any], text: str) -> str:

@@ -1,6 +1,8 @@
 """Sizes past which input is refused. Each is well above any real campaign."""
 
 MAX_CANDIDATE_RUNS = 1_000_000
+MAX_CONFIGURATIONS = 250_000
+MAX_DEPENDENCIES = 20_000_000
 MAX_LEVELS_PER_CLAIM = 5_000
 MAX_SEEDS = 1_000
 MAX_TRIALS = 10_000

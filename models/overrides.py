@@ -131,11 +131,9 @@ def _name(place: _Place, holder: dict[Any, Any], words: list[str]) -> tuple[Any,
         return words[0], 1
     for used in range(len(words), 0, -1):
         name = ".".join(words[:used])
-        if same := [key for key in holder if name == str(key)] or [
-            key for key in holder if _same_number(str(key), name)
-        ]:
-            if used == len(words) or entry.fields or entry.entry or entry.item:
-                return same[0], used
+        same = [name] if name in holder else [k for k in holder if _spells(name, str(k))]
+        if same and (used == len(words) or entry.fields or entry.entry or entry.item):
+            return same[0], used
     if not entry.fields:
         return (words[0], 1) if entry.entry else (".".join(words), len(words))
     if len(words) > 1:
@@ -145,9 +143,10 @@ def _name(place: _Place, holder: dict[Any, Any], words: list[str]) -> tuple[Any,
     return words[0], 1
 
 
-def _same_number(one: str, other: str) -> bool:
+def _spells(one: str, other: str) -> bool:
     numbers = [plain_scalar(one), plain_scalar(other)]
-    return all(type(number) in (int, float) for number in numbers) and numbers[0] == numbers[1]
+    are_numbers = all(type(number) in (int, float) for number in numbers)
+    return one == other or (are_numbers and numbers[0] == numbers[1])
 
 
 def _read(text: str, place: _Place) -> Any:

@@ -170,6 +170,7 @@ def format_duration(duration: timedelta) -> str:
 
 
 def parse_span(value: Any) -> Span:
+    ends: list[Any]
     if isinstance(value, Span):
         ends = list(value)
     elif isinstance(value, str):

@@ -1,22 +1,100 @@
 """Everything that is wrong or doubtful in a campaign whose values are well formed."""
 
+from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 from runplan.models.campaign import Campaign
 from runplan.models.clock import Clock
-from runplan.models.errors import Finding
-from runplan.models.validation.names import unknown_names
+from runplan.models.errors import Finding, InputError
+from runplan.models.expansion import Expansion
+from runplan.models.validation.claim_keys import claim_errors
+from runplan.models.validation.dates import date_errors, date_warnings
+from runplan.models.validation.evidence import number_errors, same_run_errors, variation_errors
+from runplan.models.validation.experiment_keys import billing_errors, experiment_errors
+from runplan.models.validation.fits import fit_warnings, job_count_errors
+from runplan.models.validation.graphs import parents_first
+from runplan.models.validation.names import clashing_names, unknown_names
+from runplan.models.validation.parameters import parameter_warnings
+from runplan.models.validation.savings import saving_warnings
+from runplan.models.validation.sizes import size_errors
+from runplan.models.validation.stages import stage_errors
+from runplan.models.validation.survey import Survey
+from runplan.models.validation.templates import command_warnings
+from runplan.models.validation.unused import unused_warnings
+from runplan.models.validation.workloads import check_workloads
+
+_MOST_PER_RULE = 50
 
 
 class Review(NamedTuple):
     errors: tuple[Finding, ...]
     warnings: tuple[Finding, ...]
+    """Looked for only if there are no errors."""
 
 
 def review(campaign: Campaign, clock: Clock) -> Review:
-    return Review(errors_in(campaign, clock), ())
+    found, survey = _examine(campaign, clock)
+    if survey is None:
+        return found
+    warnings = _gathered(
+        parameter_warnings(survey),
+        unused_warnings(survey),
+        saving_warnings(survey),
+        fit_warnings(survey, clock),
+        command_warnings(survey),
+        date_warnings(campaign, clock),
+        found.warnings,
+    )
+    return Review((), warnings)
 
 
 def errors_in(campaign: Campaign, clock: Clock) -> tuple[Finding, ...]:
     """The errors alone, which are quicker to find."""
-    return tuple(unknown_names(campaign))
+    return _examine(campaign, clock)[0].errors
+
+
+def _examine(campaign: Campaign, clock: Clock) -> tuple[Review, Survey | None]:
+    """The survey comes only with a valid campaign."""
+    too_large = _gathered(size_errors(campaign))
+    errors = _gathered(
+        unknown_names(campaign),
+        clashing_names(campaign),
+        stage_errors(campaign),
+        date_errors(campaign, clock),
+        billing_errors(campaign),
+        experiment_errors(campaign),
+        claim_errors(campaign),
+        too_large,
+    )
+    expansion = Expansion(_sound_part(campaign, with_claims=not too_large) if errors else campaign)
+    errors += _gathered(variation_errors(expansion))
+    try:
+        survey = Survey(expansion)
+    except InputError as error:
+        return Review(errors + error.findings, ()), None
+    errors += _gathered(same_run_errors(survey), number_errors(survey))
+    if errors:
+        return Review(errors, ()), None
+    faults, warnings = check_workloads(expansion)
+    errors = _gathered(faults or job_count_errors(survey))
+    return (Review(errors, ()), None) if errors else (Review((), tuple(warnings)), survey)
+
+
+def _gathered(*rules: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(dict.fromkeys(f for rule in rules for f in islice(rule, _MOST_PER_RULE)))
+
+
+def _sound_part(campaign: Campaign, *, with_claims: bool) -> Campaign:
+    """What can be expanded in spite of the errors, so that the rest of them are found too."""
+    experiments = {}
+    for name in parents_first({name: spec.after for name, spec in campaign.experiments.items()}):
+        spec = campaign.experiments.get(name)
+        if spec and all(parent in experiments for parent in spec.after):
+            experiments[name] = spec
+    claims = {}
+    for name, claim in campaign.claims.items():
+        if with_claims and all(need in experiments for need in claim.needs):
+            plain = {"alternatives": {}, "across_seeds": None}
+            claims[name] = claim.model_copy(update=plain)
+    return campaign.model_copy(update={"experiments": experiments, "claims": claims})

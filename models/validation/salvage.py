@@ -13,10 +13,11 @@ from runplan.models.validation.shapes import Shape
 
 # Keys that cannot be left out get a value that no rule objects to.
 _STAND_INS: dict[str, Any] = {
-    "deadline": "365d", "gpus": 1, "time": "1h", "with": {}, "signal": 1, "needs": "?",
+    "deadline": "365d", "gpus": 1, "with": {}, "signal": 1, "needs": "?",
+    "experiments": {"?": {"time": "1h"}}, "claims": {"?": {"needs": "?"}},
 }  # fmt: skip
 _NAMED_SECTIONS = ("pools", "experiments", "claims", "alternatives", "resources")
-_ROUNDS = 4
+_ROUNDS = 5
 
 
 def further_errors(data: Any, faults: Sequence[Finding], start: datetime | None) -> list[Finding]:
@@ -45,7 +46,7 @@ def _copy(data: Any) -> Any:
 
 
 def _mend(data: dict[Any, Any], fault: Finding) -> list[KeyPath]:
-    """Renames, replaces or removes the key around the fault. Returns the keys whose value is lost."""
+    """Renames, replaces or removes the key at fault. Returns the keys whose value is lost."""
     depth = 3 if fault.key[:1] and fault.key[0] in _NAMED_SECTIONS else 2
     key, holder = fault.key[:depth], data
     for part in key[:-1]:
@@ -64,10 +65,13 @@ def _mend(data: dict[Any, Any], fault: Finding) -> list[KeyPath]:
         holder[name] = 1
     elif len(key) == 2 and key[0] in _NAMED_SECTIONS:
         holder[name] = {}
-    elif (around := root.at(key[:-1])) and (field := around.fields.get(str(name))):
-        if field.is_required() and name in _STAND_INS:
-            holder[name] = _STAND_INS[name]
+    elif name in _STAND_INS and _is_required(root.at(key[:-1]), name):
+        holder[name] = _copy(_STAND_INS[name])
     return [key]
+
+
+def _is_required(around: Shape | None, name: str) -> bool:
+    return around is not None and name in around.fields and around.fields[name].is_required()
 
 
 def _follows_from(error: Finding, unread: KeyPath) -> bool:

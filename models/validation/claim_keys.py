@@ -1,0 +1,132 @@
+"""Keys of a claim that contradict each other, or would void its evidence."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from runplan.models.campaign import Campaign
+from runplan.models.claims import FULL_DESIGN, Claim
+from runplan.models.errors import Finding, KeyPath, suggest
+from runplan.models.experiments import Experiment
+from runplan.models.validation.parts import alternatives_of, contrasts, quoted
+
+_VERBS = {"compare": "compares", "ablate": "ablates", "across": "goes across"}
+
+
+def claim_errors(campaign: Campaign) -> Iterator[Finding]:
+    for name, claim in campaign.claims.items():
+        key = ("claims", name)
+        yield from _across(claim, key)
+        yield from _baselines(campaign, claim, key)
+        yield from _seeds(campaign, claim, key)
+        yield from _alternatives(campaign, name, claim)
+        yield from _pin(campaign, name, claim)
+        if claim.split and not claim.ablate:
+            fix = "add `ablate`, or remove `split`"
+            yield Finding("there is no `ablate` to split", (*key, "split"), fix)
+    for group, members in scale_groups(campaign).items():
+        yield from _pins_at_one_scale(campaign, group, members)
+
+
+def scale_groups(campaign: Campaign) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for name, claim in campaign.claims.items():
+        if isinstance(claim.same_scale, str):
+            groups[claim.same_scale].append(name)
+    return groups
+
+
+def across_count(claim: Claim) -> int:
+    return sum(map(len, claim.across.values())) or 1
+
+
+def _across(claim: Claim, key: KeyPath) -> Iterator[Finding]:
+    count = across_count(claim)
+    has = f"`across` has {count}" if claim.across else "there is no `across`"
+    if (claim.at_least or 0) > count:
+        fix = f"write at most {count}" if claim.across else "remove it"
+        yield Finding(f"it asks for {claim.at_least} values, and {has}", (*key, "at_least"), fix)
+    lists = {"across_weights": claim.across_weights, "across_seeds": claim.across_seeds}
+    for name, values in lists.items():
+        if values is not None and (len(values) != count or not claim.across):
+            message = f"this lists {len(values)}, and {has}"
+            yield Finding(message, (*key, name), "give one for each value, in their order")
+
+
+def _baselines(campaign: Campaign, claim: Claim, key: KeyPath) -> Iterator[Finding]:
+    arms = [claim.compare] if isinstance(claim.compare, dict) else claim.compare
+    for name in claim.ablate:
+        if name in campaign.defaults or name in claim.with_ or all(name in arm for arm in arms):
+            continue
+        hint = suggest(name, campaign.defaults) or ""
+        fix = hint if hint.startswith("did you") else "add it to `defaults`"
+        yield Finding(f"`{name}` has no baseline value to ablate", (*key, "ablate", name), fix)
+
+
+def _seeds(campaign: Campaign, claim: Claim, key: KeyPath) -> Iterator[Finding]:
+    needs = [campaign.experiments.get(name) for name in claim.needs]
+    if claim.seeds.high > 1 and all(spec and not _takes_seeds(spec) for spec in needs):
+        message = "nothing in `needs` is `seeded` (nor is a sweep), so every seed is the same run"
+        yield Finding(message, (*key, "seeds"), "ask for one seed, or seed an experiment")
+
+
+def _takes_seeds(spec: Experiment) -> bool:
+    return spec.trials is None and (spec.seeded or any(case.seeded for case in spec.cases))
+
+
+def _alternatives(campaign: Campaign, name: str, claim: Claim) -> Iterator[Finding]:
+    contrasted = {parameter: str(key[2]) for key, parameter, _ in contrasts(name, claim)}
+    for key, label, alternative in alternatives_of(campaign, name):
+        for parameter in alternative.with_:
+            if parameter in contrasted:
+                verb = _VERBS[contrasted[parameter]]
+                message = f"the alternative `{label}` sets `{parameter}`, which this claim {verb}"
+                yield Finding(message, key, "an alternative may change only what all arms share")
+
+
+def _pin(campaign: Campaign, name: str, claim: Claim) -> Iterator[Finding]:
+    if (pin := claim.pin) is None:
+        return
+    key = ("claims", name, "pin")
+    if claim.forbid is True or claim.refuted:
+        other = "refuted" if claim.refuted else "forbid"
+        yield Finding(f"it is pinned, but `{other}` leaves it out", key, "remove one of the two")
+    if pin.seeds and pin.seeds not in claim.seeds.counts:
+        message = f"{pin.seeds} is outside the claim's `seeds` ({claim.seeds})"
+        yield Finding(message, (*key, "seeds"), "change one of the two")
+    most = across_count(claim)
+    if pin.across and not (claim.at_least or most) <= pin.across <= most:
+        allowed = f"{claim.at_least or most} to {most}"
+        message = f"{pin.across} is outside what `across` and `at_least` allow ({allowed})"
+        yield Finding(message, (*key, "across"), "change one of them")
+    if pin.alternative and (where := _forbidder(campaign, name, pin.alternative)):
+        message = f"`{pin.alternative}` is pinned, but `{where}` rules it out"
+        yield Finding(message, (*key, "alternative"), "remove one of the two")
+
+
+def _forbidder(campaign: Campaign, name: str, design: str) -> str | None:
+    """The key that forbids the claim this design."""
+    claim = campaign.claims[name]
+    if isinstance(claim.forbid, tuple) and design in claim.forbid:
+        return f"claims.{name}.forbid"
+    owner = f"claims.{name}." if isinstance(claim.alternatives, dict) else ""
+    for _, label, alternative in alternatives_of(campaign, name):
+        if label == design and alternative.forbid:
+            return f"{owner}alternatives.{label}.forbid"
+    return None
+
+
+def _pins_at_one_scale(campaign: Campaign, group: str, members: list[str]) -> Iterator[Finding]:
+    pins = {name: pin for name in members if (pin := campaign.claims[name].pin)}
+    first = next((name for name, pin in pins.items() if pin.alternative), None)
+    design = pins[first].alternative if first else None
+    for name, pin in pins.items():
+        if design is None or name == first:
+            continue
+        has_it = design == FULL_DESIGN or design in campaign.claims[name].alternatives
+        if pin.alternative in (None, design) and has_it and not _forbidder(campaign, name, design):
+            continue
+        message = (
+            f"`same_scale: {group}` ties it to `claims.{first}.pin`, "
+            f"which asks for `{design}`, a design that this pinned claim cannot take"
+        )
+        yield Finding(message, ("claims", name, "pin"), f"pin {quoted([first, name])} alike")

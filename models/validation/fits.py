@@ -1,0 +1,118 @@
+"""Runs that fit no pool, or that only fit when cut into too many jobs."""
+
+import math
+from collections.abc import Iterator
+
+from runplan.models.calendars import pool_sizes
+from runplan.models.clock import Clock
+from runplan.models.errors import Finding
+from runplan.models.experiments import Experiment
+from runplan.models.limits import MAX_JOBS, MAX_JOBS_PER_RUN
+from runplan.models.pools import Pool
+from runplan.models.validation.sizes import over_limit
+from runplan.models.validation.survey import Survey
+from runplan.models.values import format_duration, whole_minutes
+from runplan.models.ways import Way, smoke_pools
+
+
+def job_count_errors(survey: Survey) -> Iterator[Finding]:
+    pools, totals = survey.campaign.pools, {}
+    if not any(pool.max_time for pool in pools.values()):
+        return
+    for name, spec in survey.campaign.experiments.items():
+        totals[name] = 0
+        for run in survey.runs(name) if spec.resumable else ():
+            counts = [(_jobs(way, spec, pools), way.pool or "") for way in survey.ways(run)]
+            jobs, pool = min(counts, default=(math.inf, ""))
+            if MAX_JOBS_PER_RUN < jobs < math.inf:
+                what = f"jobs for the run with {survey.label(run.changes)}"
+                fix = f"check its time, `restart`, and `pools.{pool}.max_time`"
+                yield over_limit(
+                    int(jobs), what, MAX_JOBS_PER_RUN, ("experiments", name, "time"), fix
+                )
+                break
+            totals[name] += survey.count(run) * int(jobs if jobs < math.inf else 0)
+    if (total := sum(totals.values())) > MAX_JOBS:
+        key = ("experiments", max(totals, key=totals.__getitem__))
+        what = "jobs of cut runs, of which this experiment has the most,"
+        yield over_limit(total, what, MAX_JOBS, key, "check its time and the pools' `max_time`")
+
+
+def _jobs(way: Way, spec: Experiment, pools: dict[str, Pool]) -> float:
+    """The fewest jobs that the pool's `max_time` allows; infinite if no number will do."""
+    limit = pools[way.pool].max_time if way.pool else None
+    if limit is None or way.minutes <= (longest := whole_minutes(limit)):
+        return 1
+    restart = whole_minutes(spec.restart)
+    if not spec.resumable or longest <= restart:
+        return math.inf
+    return math.ceil((way.minutes - restart) / (longest - restart))
+
+
+def fit_warnings(survey: Survey, clock: Clock) -> Iterator[Finding]:
+    room = _Room(survey, clock)
+    for name, spec in survey.campaign.experiments.items():
+        runs = [run for run in survey.runs(name) if not survey.expansion.is_in_hand(run)]
+        verdicts: dict[int, str | None] = {}
+        misfits = []
+        for run in runs:
+            if id(ways := survey.ways(run)) not in verdicts:
+                verdicts[id(ways)] = room.obstacle(ways, spec)
+            if obstacle := verdicts[id(ways)]:
+                misfits.append((run, obstacle))
+        if misfits:
+            run, obstacle = misfits[0]
+            others = f" (and {len(misfits) - 1} more)" if len(misfits) > 1 else ""
+            message = f"the run with {survey.label(run.changes)}{others} fits no pool: {obstacle}"
+            yield Finding(message, ("experiments", name))
+        elif runs and spec.smoke and survey.campaign.smoke:
+            sizes = [room.sizes[pool] for pool in smoke_pools(survey.expansion, name)]
+            if sizes and spec.smoke.gpus > max(sizes) > 0:
+                message = f"the smoke test fits no pool: the largest has {max(sizes)} GPUs"
+                yield Finding(message, ("experiments", name, "smoke", "gpus"))
+
+
+class _Room:
+    """The most that one run could have, with the cluster to itself."""
+
+    def __init__(self, survey: Survey, clock: Clock) -> None:
+        self.campaign, self.horizon = survey.campaign, survey.campaign.horizon(clock)
+        self.sizes = {
+            name: max(gpus for minute, gpus in pool_sizes(pool, clock) if minute < self.horizon)
+            for name, pool in self.campaign.pools.items()
+        }
+
+    def obstacle(self, ways: list[Way], spec: Experiment) -> str | None:
+        if not ways:
+            if not self.campaign.pools:
+                return "the campaign has no `pools`"
+            return "none that its `pools` and `modes` allow has GPUs with enough `memory`"
+        obstacles: dict[str | None, str] = {}
+        for way in ways:
+            if (obstacle := self._obstacle(way, spec)) is None:
+                return None
+            obstacles.setdefault(way.pool, obstacle)
+        return ", and ".join(list(dict.fromkeys(obstacles.values()))[:3])
+
+    def _obstacle(self, way: Way, spec: Experiment) -> str | None:
+        pool = self.campaign.pools[way.pool] if way.pool else None
+        if way.pool and way.gpus > (size := self.sizes[way.pool]):
+            return f"it needs {way.gpus} GPUs where `{way.pool}` has {size}"
+        if pool and pool.max_jobs == 0:
+            return f"`pools.{way.pool}.max_jobs` is 0"
+        if pool and pool.max_time and _jobs(way, spec, self.campaign.pools) == math.inf:
+            cause = "its `restart` fills a job" if spec.resumable else "it is not `resumable`"
+            limit = f"`pools.{way.pool}.max_time` is {format_duration(pool.max_time)}"
+            return f"it takes {_hours(way.minutes)} where {limit}, and {cause}"
+        for name, amount in way.uses.items():
+            for limits in (self.campaign.resources, pool.resources if pool else {}):
+                ceilings = (limits[name].at_once, limits[name].total) if name in limits else ()
+                if over := [most for most in ceilings if most is not None and amount > most]:
+                    return f"it uses {amount:g} `{name}` where the limit is {min(over):g}"
+        if way.minutes > self.horizon:
+            return f"it takes {_hours(way.minutes)} where `deadline` leaves {_hours(self.horizon)}"
+        return None
+
+
+def _hours(minutes: int) -> str:
+    return f"{minutes / 60:,.1f}".removesuffix(".0") + "h"

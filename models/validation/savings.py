@@ -1,0 +1,91 @@
+"""Alternatives that give up signal and save nothing."""
+
+from collections.abc import Iterator
+
+from runplan.models.errors import Finding
+from runplan.models.levels import Comparison
+from runplan.models.runs import Changes
+from runplan.models.validation.parts import alternatives_of
+from runplan.models.validation.survey import Survey
+from runplan.models.ways import Way
+
+_MOST_COMPARED = 200_000
+
+
+def saving_warnings(survey: Survey) -> Iterator[Finding]:
+    scales = _Scales(survey)
+    saving = {
+        (comparison.source, alternative)
+        for comparison in survey.expansion.comparisons.values()
+        for alternative in comparison.alternatives
+        if scales.saves(comparison, alternative)
+    }
+    for name in survey.campaign.claims:
+        for key, label, alternative in alternatives_of(survey.campaign, name):
+            if (name, label) not in saving and not alternative.forbid:
+                message = f"the alternative `{label}` saves nothing: none of its runs is cheaper"
+                yield Finding(message, key, "add `factors` or `cases` for what it changes")
+
+
+class _Scales:
+    """Weighs an alternative's runs against the full design's, until one is lighter."""
+
+    def __init__(self, survey: Survey) -> None:
+        self.survey, self.expansion = survey, survey.expansion
+        self.compared = 0
+        self.needed_anyway = {
+            (need, self.expansion.part_of(need, changes))
+            for comparison in self.expansion.comparisons.values()
+            for changes in survey.configurations[comparison.name, None]
+            for need in comparison.claim.needs
+        }
+
+    def saves(self, comparison: Comparison, alternative: str) -> bool:
+        designs = (self.survey.configurations[comparison.name, d] for d in (None, alternative))
+        for full, cheap in zip(*designs, strict=True):
+            names = list(comparison.claim.needs)
+            seen = set(names)
+            for name in names:
+                self.compared += 1
+                if self.compared > _MOST_COMPARED:  # A warning is not worth a long wait.
+                    return True
+                ours, theirs = (self.expansion.part_of(name, c) for c in (cheap, full))
+                if ours == theirs:
+                    continue
+                if self._is_lighter(name, ours, theirs):
+                    return True
+                parents = set(self.expansion.campaign.experiments[name].after) - seen
+                seen |= parents
+                names += parents
+        return False
+
+    def _is_lighter(self, experiment: str, ours: Changes, theirs: Changes) -> bool:
+        expansion = self.expansion
+        if (experiment, ours) in self.needed_anyway:
+            return True
+        skips = [expansion.is_skipped(experiment, changes) for changes in (ours, theirs)]
+        if any(skips):
+            return not skips[1]
+        cheap, full = (self.survey.first_run(experiment, changes) for changes in (ours, theirs))
+        if expansion.is_in_hand(cheap) or (full.seed and not cheap.seed):
+            return True
+        if (
+            expansion.settings(experiment, ours).money
+            < expansion.settings(experiment, theirs).money
+        ):
+            return True
+        if expansion.campaign.experiments[experiment].progress:
+            # A run's ways hold only what it adds to the checkpoint before it.
+            return expansion.progress_of(cheap) <= expansion.progress_of(full)
+        others = self.survey.ways(full)
+        return any(not any(_is_no_worse(o, way) for o in others) for way in self.survey.ways(cheap))
+
+
+def _is_no_worse(way: Way, other: Way) -> bool:
+    return (
+        way.pool == other.pool
+        and way.gpus <= other.gpus
+        and way.minutes <= other.minutes
+        and way.sharing >= other.sharing
+        and all(amount <= other.uses.get(name, 0) for name, amount in way.uses.items())
+    )

@@ -1,0 +1,119 @@
+"""Every configuration that each experiment may run in, found without listing seeds or trials."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from runplan.models.commands import as_argument
+from runplan.models.errors import InputError
+from runplan.models.estimation.workload import Workload
+from runplan.models.expansion import Expansion
+from runplan.models.levels import Comparison
+from runplan.models.limits import MAX_CANDIDATE_RUNS, MAX_DEPENDENCIES
+from runplan.models.runs import Changes, Run
+from runplan.models.validation.parts import cost_parameters
+from runplan.models.validation.sizes import over_limit, width
+from runplan.models.ways import Way, ways_of
+
+
+class Use(NamedTuple):
+    seeds: int
+    claim: str
+    """A claim that asks for that many."""
+
+
+class Survey:
+    """Raises an `InputError` as soon as it has counted more than the limits allow."""
+
+    def __init__(self, expansion: Expansion) -> None:
+        self.expansion = expansion
+        self.campaign = expansion.campaign
+        self.configurations: dict[tuple[str, str | None], list[Changes]] = {}
+        """By comparison and alternative, in the order of `across` values and arms."""
+        self.uses: dict[str, dict[Changes, Use]] = {name: {} for name in expansion.order}
+        """By experiment. Configurations that it skips are among them."""
+        self._ways: dict[tuple[str, Changes], list[Way]] = {}
+        for comparison in expansion.comparisons.values():
+            self._add_claim(comparison)
+        self._add_ancestors()
+
+    def _add_claim(self, comparison: Comparison) -> None:
+        for alternative in (None, *comparison.alternatives):
+            design, found = comparison.design(alternative), []
+            for position, value in enumerate(comparison.across):
+                seeds = comparison.seeds_at(position, comparison.claim.seeds.high)
+                arms = [self.expansion.changes(design | arm | value) for arm in comparison.arms]
+                for need in comparison.claim.needs:
+                    self._add(need, dict.fromkeys(arms, Use(seeds, comparison.source)))
+                found += arms
+            self.configurations[comparison.name, alternative] = found
+
+    def _add(self, experiment: str, asked: dict[Changes, Use], *, is_cut: bool = False) -> None:
+        uses, variation = self.uses[experiment], self.expansion.variation[experiment]
+        is_cut = is_cut or (variation.all_but and not variation.names)
+        if is_cut and not uses:
+            uses.update(asked)
+            return
+        for changes, use in asked.items():
+            part = changes if is_cut else self.expansion.part_of(experiment, changes)
+            if uses.setdefault(part, use).seeds < use.seeds:
+                uses[part] = use
+
+    def _add_ancestors(self) -> None:
+        experiments, variation = self.campaign.experiments, self.expansion.variation
+        runs = links = 0
+        for name in reversed(self.expansion.order):
+            spec, uses = experiments[name], self.uses[name]
+            is_seeded = spec.seeded and not spec.trials
+            own = width(spec) * (sum(u.seeds for u in uses.values()) if is_seeded else len(uses))
+            runs += own
+            links += own * sum(width(experiments[parent]) for parent in spec.after)
+            if runs > MAX_CANDIDATE_RUNS:
+                key = ("claims", max(uses.values()).claim)
+                what = f"candidate runs, counted as far as the experiment `{name}`,"
+                raise InputError(over_limit(runs, what, MAX_CANDIDATE_RUNS, key))
+            if links > MAX_DEPENDENCIES:
+                what, fix = "dependencies between runs", "use fewer `trials` or `shards`"
+                after = ("experiments", name, "after")
+                raise InputError(over_limit(links, what, MAX_DEPENDENCIES, after, fix))
+            for parent in spec.after:
+                self._add(parent, uses, is_cut=variation[parent] == variation[name])
+
+    def runs(self, experiment: str) -> Iterator[Run]:
+        """The first run of each configuration that it does not skip."""
+        for changes in self.uses[experiment]:
+            if not self.expansion.is_skipped(experiment, changes):
+                yield self.first_run(experiment, changes)
+
+    def first_run(self, experiment: str, changes: Changes) -> Run:
+        spec = self.expansion.settings(experiment, changes)
+        seed = 1 if spec.seeded and not spec.trials else None
+        shard = 1 if spec.shards > 1 else None
+        return Run(experiment, changes, seed, 1 if spec.trials else None, shard)
+
+    def count(self, run: Run) -> int:
+        """The most runs that its configuration may have."""
+        seeds = self.uses[run.experiment][run.changes].seeds if run.seed else 1
+        return seeds * width(self.campaign.experiments[run.experiment])
+
+    def ways(self, run: Run) -> list[Way]:
+        """The same list for runs that differ only in what costs nothing."""
+        costly = self._cost_parameters[run.experiment]
+        key = run.experiment, tuple(p for p in run.changes if costly is None or p[0] in costly)
+        if key not in self._ways:
+            self._ways[key] = ways_of(self.expansion, run)
+        return self._ways[key]
+
+    @cached_property
+    def _cost_parameters(self) -> dict[str, set[str] | None]:
+        """None where any may matter: a run's length depends on the checkpoint before it."""
+        found: dict[str, set[str] | None] = {}
+        for name, spec in self.campaign.experiments.items():
+            named = {parameter for _, parameter in cost_parameters(name, spec)}
+            found[name] = None if spec.progress else named.union(Workload.model_fields)
+        return found
+
+    def label(self, changes: Changes) -> str:
+        changed = self.expansion.changed(changes)
+        words = " ".join(f"{name}={as_argument(value)}" for name, value in changed.items())
+        return f"`{words[:120]}`" if words else "the defaults"

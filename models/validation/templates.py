@@ -1,0 +1,92 @@
+"""Commands that cannot be filled, or that ignore what tells their runs apart."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from runplan.models.commands import AFTER_PREFIX, JOB_PLACEHOLDERS, placeholders, unfilled_fix
+from runplan.models.errors import Finding, KeyPath
+from runplan.models.experiments import Experiment
+from runplan.models.runs import Changes, Run
+from runplan.models.search_space import searched_names
+from runplan.models.validation.parts import all_settings, quoted
+from runplan.models.validation.survey import Survey
+from runplan.models.ways import nominal_gpu_hours
+
+
+def command_warnings(survey: Survey) -> Iterator[Finding]:
+    """None is an error, since a plan needs no command. `export` refuses what it cannot fill."""
+    parameters = dict.fromkeys(name for _, name, _ in all_settings(survey.campaign))
+    for name, spec in survey.campaign.experiments.items():
+        key = ("experiments", name)
+        if not (spec.command or (spec.smoke and spec.smoke.command)) or not survey.uses[name]:
+            continue
+        runs = list(survey.runs(name))
+        if spec.smoke and spec.smoke.command:
+            asked = placeholders(spec.smoke.command, parameters)
+            yield from _unfilled(survey, runs, asked, parameters, (*key, "smoke", "command"))
+        if spec.command:
+            asked = placeholders(spec.command, parameters)
+            yield from _unfilled(survey, runs, asked, parameters, (*key, "command"))
+            yield from _unread_counters(spec, asked, (*key, "command"))
+            yield from _twins(survey, runs, asked, (*key, "command"))
+
+
+def _unfilled(
+    survey: Survey, runs: list[Run], asked: list[str], parameters: dict[str, None], key: KeyPath
+) -> Iterator[Finding]:
+    experiment = str(key[1])
+    spec, variation = (
+        survey.campaign.experiments[experiment],
+        survey.expansion.variation[experiment],
+    )
+    given = [*JOB_PLACEHOLDERS, *searched_names(spec.search)]
+    given += [AFTER_PREFIX + parent for parent in spec.after]
+    for name in asked:
+        message = f"nothing fills `{{{name}}}`"
+        if name in given:
+            continue
+        if name not in parameters:
+            yield Finding(message, key, unfilled_fix(name, [*given, *parameters]))
+        elif name not in variation:
+            fix = "stop ignoring it" if spec.varies_by is None else "add it to `varies_by`"
+            yield Finding(f"{message}, since this experiment does not vary by it", key, fix)
+        elif name not in survey.campaign.defaults:
+            if lacking := next((run for run in runs if name not in dict(run.changes)), None):
+                message += f" in the run with {survey.label(lacking.changes)}"
+                yield Finding(message, key, "add it to `defaults`")
+
+
+def _unread_counters(spec: Experiment, asked: list[str], key: KeyPath) -> Iterator[Finding]:
+    for name in searched_names(spec.search):
+        if name not in asked:
+            yield Finding(
+                f"`search` tries `{name}`, which this never uses", key, f"add `{{{name}}}`"
+            )
+    if spec.shards > 1 and "shard" not in asked:
+        yield Finding("all of its `shards` would do the same work", key, "add `{shard}`")
+
+
+def _twins(survey: Survey, runs: list[Run], asked: list[str], key: KeyPath) -> Iterator[Finding]:
+    """Runs that differ only in a parameter that neither the command nor a parent uses."""
+    expansion, spec = survey.expansion, survey.campaign.experiments[str(key[1])]
+    unread = {name for run in runs for name, _ in run.changes} - set(asked)
+    unread = {n for n in unread if not any(n in expansion.variation[p] for p in spec.after)}
+    groups: dict[Changes, list[Run]] = defaultdict(list)
+    for run in runs if unread else ():
+        groups[tuple(pair for pair in run.changes if pair[0] not in unread)].append(run)
+    names: set[str] = set()
+    hours = 0.0
+    for group in groups.values():
+        if len(group) > 1:
+            settings = [set(run.changes) for run in group]
+            names.update(name for name, _ in set.union(*settings) - set.intersection(*settings))
+            costs = [nominal_gpu_hours(expansion, run) * survey.count(run) for run in group]
+            hours += sum(costs) - max(costs)
+    if names:
+        stake = f"{hours:,.0f}" if hours >= 10 else f"{hours:.2g}"
+        message = (
+            f"runs differ only in {quoted(sorted(names))}, which this never uses: "
+            f"up to {stake} GPU-hours would repeat the same work"
+        )
+        leave_out = "list it in `ignores`" if spec.varies_by is None else "drop it from `varies_by`"
+        yield Finding(message, key, f"add `{{{min(names)}}}`, or {leave_out}")

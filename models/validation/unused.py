@@ -1,0 +1,65 @@
+"""Things that are declared and have no effect."""
+
+from collections.abc import Iterator
+
+from runplan.models.campaign import Campaign
+from runplan.models.errors import Finding
+from runplan.models.validation.claim_keys import scale_groups
+from runplan.models.validation.parts import demands
+from runplan.models.validation.survey import Survey
+from runplan.models.ways import pool_memory
+
+
+def unused_warnings(survey: Survey) -> Iterator[Finding]:
+    yield from _declarations(survey)
+    yield from _claim_keys(survey)
+    yield from _experiment_keys(survey.campaign)
+
+
+def _declarations(survey: Survey) -> Iterator[Finding]:
+    campaign = survey.campaign
+    for name in campaign.experiments:
+        if not survey.uses[name]:
+            fix = "add it to a claim's `needs`, or remove it"
+            yield Finding("this is unused: no claim needs it", ("experiments", name), fix)
+    drawn_on = {name for pool in campaign.pools.values() for name in pool.billing.rates}
+    for name in campaign.allowances:
+        if name not in drawn_on:
+            fix = "name it in a pool's `billing.rates`"
+            yield Finding("this is unused: no pool draws on it", ("allowances", name), fix)
+    parts = [part for n, spec in campaign.experiments.items() for _, part in demands(n, spec)]
+    used = {name for part in parts for name in part.uses or ()}
+    for name in campaign.resources:
+        if name not in used:
+            fix = "name it in an experiment's `uses`"
+            yield Finding("this is unused: no run takes any", ("resources", name), fix)
+
+
+def _claim_keys(survey: Survey) -> Iterator[Finding]:
+    groups, variation = scale_groups(survey.campaign), survey.expansion.variation
+    for name, claim in survey.campaign.claims.items():
+        key = ("claims", name)
+        for parameter in claim.with_:
+            if not any(parameter in variation[need] for need in claim.needs):
+                message = f"this has no effect: nothing in `needs` varies by `{parameter}`"
+                yield Finding(message, (*key, "with", parameter), "add it to `varies_by`")
+        is_alone = len(groups.get(str(claim.same_scale), ())) < 2
+        if claim.same_scale and is_alone and not claim.split:
+            fix = "give two claims the same group name, or `split` this one"
+            yield Finding("no other claim shares its scale", (*key, "same_scale"), fix)
+        if claim.across_seeds and max(claim.across_seeds) > claim.seeds.high:
+            message = f"no value gets more than the claim's `seeds` ({claim.seeds})"
+            yield Finding(message, (*key, "across_seeds"), "raise `seeds`")
+
+
+def _experiment_keys(campaign: Campaign) -> Iterator[Finding]:
+    knows_memory = any(pool_memory(pool, campaign) for pool in campaign.pools.values())
+    for name, spec in campaign.experiments.items():
+        key = ("experiments", name)
+        if spec.share_gpu and not knows_memory:
+            message = "this has no effect: no pool's GPU memory is known"
+            yield Finding(message, (*key, "share_gpu"), "give a pool `memory`, or a known `gpu`")
+        for index, case in enumerate(spec.cases):
+            if spec.modes and case.time and case.gpus is None and spec.modes[0].gpus != 1:
+                message = "this `time` replaces the `modes`, so these runs take 1 GPU"
+                yield Finding(message, (*key, "cases", index, "time"), "give the case its `gpus`")
