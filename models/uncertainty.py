@@ -4,9 +4,8 @@ from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 from runplan.models.campaign import Campaign
-from runplan.models.estimation.constants import fitted
-from runplan.models.estimation.timings import describes
-from runplan.models.ways import estimated_experiments
+from runplan.models.estimation.timings import describes, workloads_of
+from runplan.models.expansion import Expansion
 
 DEFAULT_UNCERTAINTY = 1.5
 
@@ -22,8 +21,9 @@ def uncertainty_of(campaign: Campaign, experiment: str) -> Uncertainty:
     spec = campaign.experiments[experiment]
     if spec.uncertainty is not None:
         return Uncertainty(spec.uncertainty, "stated")
-    if describes(spec) and experiment in estimated_experiments(campaign):
+    expansion = Expansion(campaign) if describes(spec) else None
+    if expansion and (spread := workloads_of(expansion).spread(experiment)) > 1:
         # The estimate's range holds 80% of runs; this widens it to 90%, as a log-normal.
         widening = NormalDist().inv_cdf(0.95) / NormalDist().inv_cdf(0.9)
-        return Uncertainty(round(fitted().spread ** widening, 2), "estimate")
+        return Uncertainty(round(spread**widening, 2), "estimate")
     return Uncertainty(DEFAULT_UNCERTAINTY, "default")

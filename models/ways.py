@@ -53,15 +53,7 @@ def estimated_experiments(campaign: Campaign) -> tuple[str, ...]:
         return ()
     expansion = Expansion(campaign)
     workloads = workloads_of(expansion)
-    return tuple(
-        name
-        for name in campaign.experiments
-        if any(
-            timing.fits and timing.cost.is_predicted
-            for changes in workloads.configurations.get(name, ())
-            for timing in workloads.timings(name, changes)
-        )
-    )
+    return tuple(name for name in campaign.experiments if workloads.spread(name) > 1)
 
 
 def nominal_gpu_hours(expansion: Expansion, run: Run) -> float:

@@ -28,14 +28,16 @@ class Constants:
     """Values moved for each input pixel, layer and pass of a convolutional network."""
     clip_slowdown: float = 1
     """Two towers, real data and a loss over all GPUs, against a plain vision transformer."""
-    activation_values: float = 17
-    """Values kept for each hidden unit, token and layer (Korthikanti et al., 2022)."""
+    selective_share: float = 0.4
+    """The share of the activations that selective checkpointing keeps."""
     logit_bytes: float = 12
     """Bytes kept for each token and word of the vocabulary."""
     fragmentation: float = 0.1
     """What the allocator holds beyond the tensors, as a share of them."""
     spread: float = 1.5
-    """80% of runs are within this factor of the prediction, either way."""
+    """80% of language-model runs are within this factor of the prediction, either way."""
+    vision_spread: float = 2
+    """The same for vision models."""
 
 
 @cache

@@ -12,11 +12,11 @@ from runplan.models.estimation.setups import Setup
 from runplan.models.estimation.shapes import has_model
 from runplan.models.estimation.speed import step_seconds
 from runplan.models.estimation.variants import Variant
-from runplan.models.estimation.workload import Workload
+from runplan.models.estimation.workload import VISION, Workload
 
-LORA_TIME = 0.75
+_LORA_TIME = 0.75
 """Against full fine-tuning, where the model is not known."""
-_METHOD_TIME = {None: 1, "full": 1, "lora": LORA_TIME, "qlora": LORA_TIME * 1.4}
+_METHOD_TIME = {None: 1, "full": 1, "lora": _LORA_TIME, "qlora": _LORA_TIME * 1.4}
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,14 @@ class Cost:
     @property
     def gpu_hours(self) -> float:
         return self.steps * self.seconds_per_step / 3600 * self.gpus
+
+    @property
+    def spread(self) -> float:
+        """80% sure that the true time is within this factor, either way."""
+        if not self.is_predicted:
+            return 1
+        is_vision = self.setup and self.setup.shape.family in VISION
+        return fitted().vision_spread if is_vision else fitted().spread
 
     @property
     def fits(self) -> bool | None:

@@ -6,7 +6,7 @@ from runplan.models.estimation.constants import Constants
 from runplan.models.estimation.setups import Setup
 
 _STATE_BYTES = 16  # A weight, its gradient and two moments, with a 32-bit copy if they are 16-bit.
-_KEPT_SHARE = {"none": 1.0, "selective": 0.5, "full": 0.0}
+_ACTIVATION_VALUES = 17  # For each hidden unit, token and layer: the inputs of all its operations.
 _CNN_VALUES = 2  # Kept for each activation: before and after its norm.
 _CNN_SEGMENTS = 4
 _DRIVER_GB = 1.5
@@ -42,11 +42,12 @@ def peak_memory(setup: Setup, constants: Constants) -> Memory:
 
 
 def _sample_bytes(setup: Setup, constants: Constants) -> float:
-    shape, kept = setup.shape, _KEPT_SHARE[setup.checkpointing]
+    shape = setup.shape
+    kept = {"none": 1, "selective": constants.selective_share, "full": 0}[setup.checkpointing]
     if shape.family == "cnn":
         return shape.units * _CNN_VALUES * max(kept, 1 / _CNN_SEGMENTS) * setup.value_bytes
     # Full checkpointing keeps each layer's input, and everything of the layer at work.
-    values = max(constants.activation_values * kept, 1 + constants.activation_values / shape.layers)
+    values = max(_ACTIVATION_VALUES * kept, 1 + _ACTIVATION_VALUES / shape.layers)
     # An encoder predicts a class, or few of its tokens.
     logits = shape.positions * shape.vocabulary if shape.family == "transformer-decoder" else 0
     return shape.units * values * setup.value_bytes + logits * constants.logit_bytes

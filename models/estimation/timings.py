@@ -160,6 +160,12 @@ class Workloads:
                 speed = pool.speed if is_unplaced or pool.gpu is None else 1
                 yield Timing(mode, name, gpu, cost, speed, memory, fits)
 
+    def spread(self, experiment: str) -> float:
+        """Of its least certain time that a plan could use: 1 unless one is predicted."""
+        parts = self.configurations.get(experiment, ())
+        timings = (timing for part in parts for timing in self.timings(experiment, part))
+        return max((timing.cost.spread for timing in timings if timing.fits), default=1)
+
     def nominal(self, experiment: str, changes: Changes) -> Cost:
         """On the workload's own `gpu`; without one, in the first mode and pool that hold it."""
         variant, own = self.variant(experiment, changes), self.campaign.gpu_models

@@ -1,0 +1,57 @@
+"""`runplan.estimate`."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict
+
+from runplan.models.estimation.estimate import Estimate, estimate_of
+from runplan.models.estimation.gpus import Gpu
+from runplan.models.estimation.presets import known_preset
+from runplan.models.estimation.variants import changed
+from runplan.models.estimation.workload import Workload
+from runplan.models.validation.schema import validated
+from runplan.models.values import Frozen, Name
+from runplan.readers.documents import read_model
+from runplan.readers.model_config import read_model_config
+
+GpuModels = Mapping[str, Gpu | Mapping[str, Any]] | str | os.PathLike[str]
+
+
+class _OwnGpus(Frozen):
+    model_config = ConfigDict(extra="ignore")
+
+    gpu_models: dict[Name, Gpu]
+
+
+def estimate(
+    workload: Workload | None = None, *, gpu_models: GpuModels | None = None, **keys: Any
+) -> Estimate:
+    """Costs one run, given as a workload or by its keys: `estimate(params="7B", gpu="h100", ...)`.
+
+    `model` is a preset, or the path of a Hugging Face `config.json`. `gpu_models` holds your own
+    GPUs by name, or is a file with that key, such as a campaign.
+    """
+    keys = {key: value for key, value in keys.items() if value is not None}
+    keys = (workload.given() if workload else {}) | keys
+    config = Path(keys.pop("model")) if _is_a_path(keys.get("model")) else None
+    given = validated(Workload, keys)
+    if config:
+        given = changed(read_model_config(config), given.given())
+    return estimate_of(given, _own_gpus(gpu_models))
+
+
+def _is_a_path(model: object) -> bool:
+    if not isinstance(model, str):
+        return isinstance(model, os.PathLike)
+    if model.lower().endswith(".json"):
+        return True
+    return known_preset(model) is None and os.access(model, os.F_OK)
+
+
+def _own_gpus(gpu_models: GpuModels | None) -> dict[str, Gpu]:
+    if gpu_models is None or isinstance(gpu_models, Mapping):
+        return validated(_OwnGpus, {"gpu_models": dict(gpu_models or {})}).gpu_models
+    return read_model(Path(gpu_models), _OwnGpus).gpu_models
