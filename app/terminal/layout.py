@@ -67,7 +67,7 @@ class Hanging:
     rest: int = 2
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        text = Text(self.text) if isinstance(self.text, str) else self.text
+        text = Text.assemble(self.text)  # Its style becomes a span, which a cut line keeps.
         cuts, used = [], self.first
         for word in re.finditer(r"(\s*)(\S+)", text.plain):
             size = Text(word[0]).cell_len

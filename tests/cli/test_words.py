@@ -1,4 +1,5 @@
 import pytest
+from rich.text import Text
 
 from runplan.commands import output
 from runplan.terminal import words
@@ -45,6 +46,15 @@ def test_wrapping_keeps_a_long_word_whole(capsys: pytest.CaptureFixture[str]) ->
     path = "/data" * 20
     output.show(Hanging(f"Wrote {path} just now", first=1, rest=3))
     assert capsys.readouterr().out == f" Wrote\n   {path}\n   just now\n"
+
+
+def test_wrapped_lines_keep_their_style(
+    capsys: pytest.CaptureFixture[str], monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    output.show(Hanging(Text("one\ntwo", "red"), rest=0))
+    assert capsys.readouterr().out == "\x1b[31mone\x1b[0m\n\x1b[31mtwo\x1b[0m\n"
 
 
 def test_users_text_is_neither_markup_nor_a_control_code(
