@@ -38,7 +38,7 @@ class History:
         """By id: smoke tests, strangers, and jobs that the campaign has no run for any more."""
         self.still_running: list[Job] = []
         """Jobs that were written off although they have not ended."""
-        for job in sorted(facts, key=lambda job: (job.start_minute, job.segment)):
+        for job in sorted(facts, key=_order):
             run = expansion.run_of(job)
             (self.runs[run] if run else self.others[job.id]).append(job)
 
@@ -49,7 +49,7 @@ class History:
     @property
     def facts(self) -> tuple[Job, ...]:
         jobs = (job for attempts in self.groups for job in attempts)
-        return tuple(sorted(jobs, key=lambda job: job.start_minute))
+        return tuple(sorted(jobs, key=_order))
 
     def is_whole(self, run: Run) -> bool:
         """Its last job is done or running."""
@@ -101,6 +101,12 @@ class History:
             else:
                 # A job that was submitted again after its time limit went on from the checkpoint.
                 yield (last := _renumbered(job, segment))
+
+
+def _order(job: Job) -> tuple[int, int, str, int, int, str]:
+    """By start, and then in a way that does not depend on how the ledger lists them."""
+    attempt = job.ledger_id or ""
+    return job.start_minute, job.segment, job.id, job.end_minute, len(attempt), attempt
 
 
 def _renumbered(job: Job, segment: int) -> Job:

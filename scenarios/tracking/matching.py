@@ -10,7 +10,7 @@ from runplan.models.errors import Finding, InputError
 from runplan.models.expansion import Expansion
 from runplan.models.ledger import SACCT_COMMAND, Entry, Ledger
 from runplan.models.plan import Job, JobState, Plan
-from runplan.scenarios.tracking.names import JobNames, bare_job
+from runplan.scenarios.tracking.names import JobNames, bare_job, ledger_id_of
 
 STRANGER = "(stranger)"
 """The `experiment` of a charged job that is not the campaign's."""
@@ -63,8 +63,7 @@ def _refuse_cut_names(ledger: Ledger, plan: Plan) -> None:
 
 
 def _unusable(message: str, entry: Entry, ledger: Ledger) -> Finding:
-    is_table = entry.id == entry.name
-    fix = "fill in its `start` and `end`" if is_table else f"use `{SACCT_COMMAND}`"
+    fix = f"use `{SACCT_COMMAND}`" if ledger_id_of(entry) else "fill in its `start` and `end`"
     return Finding(message, fix=fix, file=ledger.file, line=entry.line)
 
 
@@ -104,7 +103,7 @@ def _record(
         update = {
             "start_minute": start,
             "end_minute": start + job.minutes if end is None else end,
-            "ledger_id": None if entry.id == entry.name else entry.id,
+            "ledger_id": ledger_id_of(entry),
             "cause": None,
         }
         if entry.is_running or ends_later:
@@ -119,6 +118,7 @@ def _record(
 
 
 def _ended(job: Job, entry: Entry, campaign: Campaign) -> Job:
+    """`campaign` is the one that it ran under: a run made resumable since left no checkpoint."""
     spec = campaign.experiments.get(job.experiment)
     passed = "COMPLETED" in (entry.state, entry.steps.get(job.id)) or job.experiment == STRANGER
     if passed or entry.state != "TIMEOUT" or spec is None:
@@ -126,7 +126,7 @@ def _ended(job: Job, entry: Entry, campaign: Campaign) -> Job:
     state: JobState = "failed"
     if job.smoke and (spec.smoke is False or spec.smoke.command is None):
         return job.model_copy(update={"state": "done"})  # It only had to last that long.
-    if spec.resumable and not job.smoke:
+    if not job.smoke and (spec.resumable or job.segments > 1):
         state, job = "done", job.model_copy(update={"segments": max(job.segments, job.segment + 1)})
     return job.model_copy(update={"state": state, "cause": "time-limit"})
 

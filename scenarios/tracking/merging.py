@@ -69,8 +69,11 @@ def _updated(fact: Job, report: Job, known_at: int) -> Job:
         if fact.state == "done" or fact.end_minute < known_at or fact.cause == "void":
             return fact
     times = {"start_minute": report.start_minute, "end_minute": report.end_minute}
-    if fact.cause == "void":
+    if fact.cause == "void" or fact.cause == report.cause == "time-limit":
         return fact.model_copy(update=times)
+    if fact.cause in ("orphan", "repeat") and report.cause == "time-limit":
+        # It left a checkpoint then, whatever `resumable` says today.
+        report = report.model_copy(update={"state": "done"})
     # `report.segments` comes from today's plan, which may cut the run's retry in another way.
     unfinished = not ends_run(fact) or (report.state, report.cause) == ("done", "time-limit")
     outcome = {

@@ -26,25 +26,31 @@ class JobNames:
         # A retry that is planned says more about a new attempt than the failure before it.
         self._by_id = {job.id: job for job in sorted(plan.jobs, key=lambda job: not job.is_fact)}
         self._by_run = {name_of_run(job): job for job in self._by_id.values() if not job.smoke}
+        self._clock = plan.clock
+        self._facts = {(job.id, job.start_minute, job.ledger_id): job for job in plan.facts}
         self._guests = defaultdict(list)
-        for job in self._by_id.values():
-            if job.host is not None:
-                self._guests[job.host, job.start_minute].append(job)
+        for job in plan.jobs:
+            self._guests[job.host, job.start_minute, job.ledger_id, job.is_fact].append(job)
 
     def jobs_of(self, entry: Entry) -> list[Job]:
         """The job in the place where it ran, then any that share its GPU. None for a stranger."""
-        job = self._by_id.get(entry.name) or self._unplanned(entry.name)
+        start = self._clock.minute_of(entry.start) if entry.start else None
+        known = (
+            self._facts.get((entry.name, start, ledger_id_of(entry))) if start is not None else None
+        )
+        job = known or self._by_id.get(entry.name) or self._unplanned(entry.name)
         if job is None:
             return []
-        guests = self._guests.get((job.id, job.start_minute), [])
-        if entry.steps.keys() & self._by_id.keys():
-            others = [name for name in entry.steps if name in self._by_id and name != job.id]
-            guests = list(
-                {j.id: j for j in [*guests, *map(self._by_id.__getitem__, others)]}.values()
-            )
+        guests = {
+            j.id: j
+            for j in self._guests.get((job.id, job.start_minute, job.ledger_id, job.is_fact), ())
+        }
+        for name in entry.steps:
+            if name in self._by_id and name != job.id:
+                guests.setdefault(name, self._by_id[name])
         host = self._as_it_ran(job, entry)
         shared = {"host": host.id, "gpus": 0, "pool": host.pool}
-        return [host, *(guest.model_copy(update=shared) for guest in guests)]
+        return [host, *(guest.model_copy(update=shared) for guest in guests.values())]
 
     def _as_it_ran(self, job: Job, entry: Entry) -> Job:
         """The ledger's partition and GPUs win. A site that does not account for GPUs reports 0."""
@@ -64,7 +70,7 @@ class JobNames:
 
     def _may_be(self, name: str | None, entry: Entry) -> bool:
         pools = self._expansion.campaign.pools
-        if entry.id == entry.name and entry.partition in pools:
+        if ledger_id_of(entry) is None and entry.partition in pools:
             return name == entry.partition  # A simple table names the pool itself.
         pool = pools.get(name or "")
         pairs = [(pool.partition, entry.partition), (pool.gres, entry.gpu_type)] if pool else []
@@ -142,6 +148,11 @@ class JobNames:
             run_name(run.experiment, expansion.config(run), run.seed, run.trial, run.shard): run
             for run in runs
         }
+
+
+def ledger_id_of(entry: Entry) -> str | None:
+    """A simple table has no ids of its own."""
+    return None if entry.id == entry.name else entry.id
 
 
 def bare_job(name: str, experiment: str, pool: str | None, gpus: int, minutes: int) -> Job:

@@ -33,7 +33,7 @@ def _unused_defaults(old: Campaign, expansion: Expansion) -> Parameters:
 
 def _updated(job: Job, old: Campaign, expansion: Expansion, unused: Parameters) -> Job:
     variation = expansion.variation.get(job.experiment)
-    if variation is None:
+    if variation is None or (job.smoke and not job.config):
         return job
     defaults = expansion.campaign.defaults
     config = {

@@ -10,6 +10,7 @@ from runplan.models.ways import estimated_experiments
 from runplan.scenarios.pins import unmet_pins
 from runplan.scenarios.tracking.difference import Difference, difference
 from runplan.scenarios.tracking.facts import Standing
+from runplan.scenarios.tracking.names import ledger_id_of
 from runplan.solver.request import Goal, Settings
 from runplan.solver.solve import solve
 from runplan.solver.verifier.verify import verify
@@ -60,9 +61,9 @@ def replan_from(
 
 def _to_cancel(standing: Standing, change: Difference) -> tuple[str, ...]:
     wanted = {job.id for job in (*change.add, *change.reordered, *change.kept)}
-    queued = [e.id for e in standing.queued.values() if e.name not in wanted and e.id != e.name]
-    running = [job.ledger_id for job in standing.still_running if job.ledger_id]
-    return tuple(dict.fromkeys([*running, *queued]))
+    queued = [ledger_id_of(e) for e in standing.queued.values() if e.name not in wanted]
+    running = [job.ledger_id for job in standing.still_running]
+    return tuple(dict.fromkeys(filter(None, [*running, *queued])))
 
 
 def _carried_on(standing: Standing) -> Plan | None:

@@ -25,7 +25,7 @@ def latest_starts(
     """
     widths = defaultdict(set)
     for job in (*jobs, *running):
-        widths[job.pool or ""].add(job.gpus)
+        widths[job.pool or ""].add(max(1, job.gpus))
     tariff = Tariff(expansion.campaign, clock, widths)
     # Time runs backwards from the horizon here, so the earliest fit is the latest start.
     horizon = tariff.horizon

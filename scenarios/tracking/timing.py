@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from statistics import fmean
 from typing import NamedTuple
 
 from runplan.models.plan import Job, Plan
@@ -14,6 +15,8 @@ NOISE = 0.02
 """Times within this share of the plan's leave the scale as it is."""
 OVERRUN = 0.1
 """How much more than it has had is allowed for a run that is past its time and not finished."""
+_ROUNDING_MINUTES = 0.75
+"""Lengths are whole minutes, so no scale fits short runs better than this."""
 _MOST_ROUNDS = 10
 
 
@@ -48,8 +51,10 @@ def _scale(history: History, runs: list[Run], plan: Plan, unheard: Collection[st
     # To a fixed point, so that the same facts leave the scale as it is next time.
     scale: float = prior
     for _ in range(_MOST_ROUNDS):
-        change = _estimate([o for run in runs for o in _observe(history, run, scale, unheard)])
-        if abs(change - 1) <= NOISE:
+        observations = [o for run in runs for o in _observe(history, run, scale, unheard)]
+        change = _estimate(observations)
+        length = fmean(o.minutes for o in observations) if observations else 1
+        if abs(change - 1) <= max(NOISE, _ROUNDING_MINUTES / length):
             break
         scale = float(f"{scale * change:.4g}")
     return scale

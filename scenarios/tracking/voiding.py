@@ -72,11 +72,12 @@ def write_off_orphans(history: History, sweeps: Mapping[str, int]) -> dict[Run, 
     depth = {name: index for index, name in enumerate(history.expansion.order)}
     lacking = {}
     for run in sorted(history.runs, key=lambda r: (depth[r.experiment], _progress(history, r))):
-        while parent := _missing_parent(history, run, trials):
-            voided = any(job.cause == "void" for job in history.runs.get(parent, ()))
+        while missing := _missing_parents(history, run, trials):
+            attempts = (job for parent in missing for job in history.runs.get(parent, ()))
+            voided = any(job.cause == "void" for job in attempts)
             history.write_off_run(run, "void" if voided else "orphan")
             if not voided:
-                lacking[run] = parent
+                lacking[run] = missing[0]
     return {run: parent for run, parent in lacking.items() if not live(history.runs[run])}
 
 
@@ -94,18 +95,17 @@ def _trials_read(history: History, sweeps: Mapping[str, int]) -> dict[str, int]:
     }
 
 
-def _missing_parent(history: History, run: Run, trials: Mapping[str, int]) -> Run | None:
+def _missing_parents(history: History, run: Run, trials: Mapping[str, int]) -> list[Run]:
     if not (jobs := live(history.runs[run])):
-        return None
-    for parent in _parents_read(history, run, jobs[0], trials):
-        if history.expansion.is_in_hand(parent):
-            continue
+        return []
+
+    def was_there(parent: Run) -> bool:
         if not history.is_whole(parent):
-            return parent
+            return history.expansion.is_in_hand(parent)
         # Not the parent's end: tables that people write often stretch a job over its child's start.
-        if live(history.runs[parent])[0].start_minute > jobs[0].start_minute:
-            return parent
-    return None
+        return live(history.runs[parent])[0].start_minute <= jobs[0].start_minute
+
+    return [p for p in _parents_read(history, run, jobs[0], trials) if not was_there(p)]
 
 
 def _parents_read(history: History, run: Run, first: Job, trials: Mapping[str, int]) -> list[Run]:
