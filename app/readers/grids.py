@@ -46,7 +46,7 @@ class Grid:
 
 def read_grids(path: Path) -> list[Grid]:
     """Each sheet or Markdown table; for delimited text, one reading for each likely delimiter."""
-    if path.is_file() and _is_workbook(path):
+    if is_workbook(path):
         return _sheets(path)
     return split_text(read_text(path), str(path))
 
@@ -110,7 +110,9 @@ def _without_markup(cell: str) -> str:
     return html.unescape(re.sub(r"\\([|*_`#])", r"\1", cell))
 
 
-def _is_workbook(path: Path) -> bool:
+def is_workbook(path: Path) -> bool:
+    if not path.is_file():
+        return False  # looking into a pipe would use up its first bytes
     try:
         with path.open("rb") as file:
             return file.read(4) in _WORKBOOK_STARTS

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from runplan.readers.grids import Grid, Line, read_grids, split_text
 from runplan.readers.table_numbers import DecimalMark, decimal_mark, with_plain_numbers
 
 _ROWS_SEARCHED_FOR_HEADER = 50
+_LONGEST_HEADER = 80
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,12 @@ class Column:
     fallbacks: tuple[str, ...] = ()
     """Vaguer headers, which count only where none has the name or a synonym; the first wins."""
     required: bool = False
+    pattern: str | None = None
+    """A regular expression for further synonyms, as `header_key` spells them."""
+
+    def is_called(self, key: str) -> bool:
+        is_listed = key in map(header_key, (self.name, *self.synonyms))
+        return is_listed or bool(self.pattern and re.fullmatch(self.pattern, key))
 
 
 @dataclass(frozen=True)
@@ -92,6 +100,7 @@ def read_tables(
     return [_table(h, columns, file) for h in ([best] if best.grid.delimiter else found)]
 
 
+@lru_cache(maxsize=4096)
 def header_key(text: str) -> str:
     """What is left of a header once its spelling is set aside."""
     letters = unicodedata.normalize("NFKD", text.replace("×", "x")).casefold()
@@ -124,18 +133,21 @@ def _best_header(grid: Grid, columns: Sequence[Column]) -> _Header:
 
 
 def _match(cells: list[str], columns: Sequence[Column]) -> dict[str, list[int]]:
-    whole = [header_key(cell) for cell in cells]
-    bare = [header_key(re.sub(r"[(\[][^(\[]*[)\]]", "", cell)) for cell in cells]
-    names = {c.name: {header_key(name) for name in (c.name, *c.synonyms)} for c in columns}
-    known = set().union(*names.values()) | {header_key(f) for c in columns for f in c.fallbacks}
-    keys = [key if key in known else short for key, short in zip(whole, bare, strict=True)]
-    taken = set().union(*names.values())
-    places = {}
+    places: dict[str, list[int]] = {}
+    spare: dict[str, list[int]] = {}
+    for position, cell in enumerate(cells):
+        if not 0 < len(cell) <= _LONGEST_HEADER:
+            continue
+        whole, bare = header_key(cell), header_key(re.sub(r"[(\[][^(\[]*[)\]]", "", cell))
+        named = [c for c in columns if c.is_called(whole)]
+        named = named or [c for c in columns if c.is_called(bare)]
+        for column in named:
+            places.setdefault(column.name, []).append(position)
+        for key in {whole, bare} if not named else ():
+            spare.setdefault(key, []).append(position)
     for column in columns:
-        for wanted in [names[column.name], *({header_key(f)} - taken for f in column.fallbacks)]:
-            if found := [position for position, key in enumerate(keys) if key and key in wanted]:
-                places[column.name] = found
-                break
+        if keys := [key for key in map(header_key, column.fallbacks) if key in spare]:
+            places.setdefault(column.name, spare[keys[0]])
     return places
 
 

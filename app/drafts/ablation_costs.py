@@ -1,0 +1,130 @@
+"""The one experiment of an ablation table, timed so that each row costs what it says."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from runplan.drafts.ablation_rows import Variant
+from runplan.drafts.outline import GUESSED_MINUTES, duration_text
+from runplan.drafts.yaml_text import Entry
+from runplan.terminal import words
+
+_STATED_ABOVE = re.compile(r"(?i)base\w*\D{0,30}(\d+(?:\.\d{1,2})?)\s*(?:gpu|[ahv]100)[-\s]?h")
+_TOLERANCE = 0.05
+
+
+class Room(NamedTuple):
+    """What a run has to fit in."""
+
+    gpus: int
+    minutes: int
+
+
+class Arm(NamedTuple):
+    """A variant as the campaign names it."""
+
+    variant: Variant
+    parameter: str
+    value: str
+
+
+class Unit(NamedTuple):
+    """The GPU-hours that a multiplier of 1 stands for."""
+
+    gpu_hours: float
+    guess: str = ""
+
+
+def unit_cost(variants: Sequence[Variant], baseline: Variant | None, above: str) -> Unit:
+    if baseline and baseline.gpu_hours:
+        return Unit(baseline.gpu_hours / (baseline.multiplier or 1))
+    for variant in variants:
+        if variant.gpu_hours and variant.multiplier:
+            return Unit(variant.gpu_hours / variant.multiplier)
+    if stated := _STATED_ABOVE.search(above):
+        hours = float(stated[1]) or 1
+        return Unit(hours, f"the baseline's {words.gpu_hours(hours)} are from above the table")
+    if known := sorted(v.gpu_hours for v in variants if v.gpu_hours):
+        median = known[(len(known) - 1) // 2]
+        return Unit(median, f"no baseline has GPU-hours, so it takes the median row's, {median:g}")
+    return Unit(
+        GUESSED_MINUTES / 60,
+        "the table has no GPU-hours, so the baseline takes 1 and all costs are multiples of it; "
+        "put its real `time` here",
+    )
+
+
+def experiment(
+    arms: Sequence[Arm], baseline: Variant | None, unit: Unit, room: Room
+) -> tuple[Entry, int]:
+    """The experiment, and the most GPUs that a run of it takes."""
+    base_hours = _gpu_hours(baseline, unit) if baseline else unit.gpu_hours
+    stated_gpus = baseline.gpus if baseline else None
+    base_gpus = widest = stated_gpus or _fewest_gpus(base_hours, room)
+    factors: dict[str, list[Entry]] = {}
+    cases = []
+    for variant, parameter, value in arms:
+        hours = _gpu_hours(variant, unit)
+        gpus = variant.gpus or _fewest_gpus(hours, room, at_least=stated_gpus or 1)
+        widest = max(widest, gpus)
+        guesses = _cost_guesses(variant, unit)
+        if variant.gpu_hours is None and gpus == base_gpus:
+            factor = Entry(value, _tidy(hours / base_hours), guess="; ".join(guesses))
+            factors.setdefault(parameter, []).append(factor)
+            continue
+        if gpus > (stated_gpus or 1) and not variant.gpus:
+            guesses.append(f"`{variant.name}` takes {gpus} GPUs, to end well before the deadline")
+        case = {"when": {parameter: value}, "gpus": gpus, "time": duration_text(hours * 60 / gpus)}
+        cases.append(Entry("-", case, guess="; ".join(guesses)))
+    gpus_guess = "the table does not say how many GPUs a run takes; GPU-hours are `gpus` × `time`"
+    time_guesses = [unit.guess, *(baseline.cost_guesses if baseline else ())]
+    entries = [
+        Entry("gpus", base_gpus, guess="" if stated_gpus else gpus_guess),
+        Entry(
+            "time",
+            duration_text(base_hours * 60 / base_gpus),
+            comment="One seed of the baseline.",
+            guess="; ".join(filter(None, time_guesses)),
+        ),
+    ]
+    if factors:
+        tables = tuple(Entry(name, under=tuple(rows)) for name, rows in factors.items())
+        entries.append(Entry("factors", under=tables, comment="Multipliers on that time."))
+    if cases:
+        entries.append(Entry("cases", under=tuple(cases), comment="One seed of other rows."))
+    hint = "To export jobs, add a line such as `command: python train.py --seed {seed}`."
+    return Entry("train", under=tuple(entries), comment=hint), widest
+
+
+def _gpu_hours(variant: Variant, unit: Unit) -> float:
+    return variant.gpu_hours or unit.gpu_hours * (variant.multiplier or 1)
+
+
+def _cost_guesses(variant: Variant, unit: Unit) -> list[str]:
+    guesses, hours, multiplier = list(variant.cost_guesses), variant.gpu_hours, variant.multiplier
+    place = f"`{variant.name}` (line {variant.row.line})"
+    if hours is None and multiplier is None:
+        guesses.append(f"{place} has no cost, so it takes the baseline's")
+    elif hours and multiplier and abs(multiplier * unit.gpu_hours / hours - 1) > _TOLERANCE:
+        implied = words.number(multiplier * unit.gpu_hours)
+        guesses.append(
+            f"{place} takes its {hours:g} GPU-hours, though {multiplier:g}× is {implied}"
+        )
+    return guesses
+
+
+def _fewest_gpus(gpu_hours: float, room: Room, at_least: int = 1) -> int:
+    """Enough to end in half of the time, which leaves room to pack runs one after another."""
+    minutes = gpu_hours * 60
+    if minutes / at_least <= room.minutes / 2 or room.gpus <= at_least:
+        return at_least
+    divisors = (n for n in range(1, math.isqrt(room.gpus) + 1) if room.gpus % n == 0)
+    counts = sorted({count for n in divisors for count in (n, room.gpus // n)})
+    enough = [count for count in counts if minutes / count <= room.minutes / 2] or [room.gpus]
+    # Jobs last whole minutes, so another count could cost a little more than the row says.
+    return next((count for count in enough if round(minutes, 6) % count == 0), enough[0])
+
+
+def _tidy(factor: float) -> float:
+    return int(factor) if factor.is_integer() else float(f"{factor:.12g}")

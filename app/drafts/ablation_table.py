@@ -1,0 +1,144 @@
+"""A campaign from a table with one variant in each row."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from runplan.drafts.ablation_costs import Arm, Room, experiment, unit_cost
+from runplan.drafts.ablation_rows import COLUMNS, Variant, read_variants
+from runplan.drafts.outline import Outline, parameter_name, slug, unique
+from runplan.drafts.yaml_text import Entry
+from runplan.models.claims import PRIORITIES, Priority
+from runplan.models.errors import Finding, InputError
+from runplan.readers.tables import Table, header_key, read_tables
+
+# From the surest to the least sure.
+_BASELINE_NAMES = (
+    r"(the|our)?(baseline|base|basis|basemodel|baselinemodel|baselinerun|reference|control)",
+    r"(ours?)?(full|fullmodel|fullmethod|fullsystem|default|main|mainmodel|ours|vanilla)(ours)?",
+    r"baseline.*|.*baseline",
+)
+_UNCHANGED = ("", "none", "nothing", "na", "baseline", "base", "nochange", "default")
+_ASSIGNMENT = re.compile(r"([^=:→>]+?)\s*[=:]\s*(?:([^=:→>]+?)\s*(?:→|->)\s*)?([^=:→>]+)")
+_BASELINE_VALUE = "baseline"
+
+
+def outline_table(path: Path, room: Room, text: str | None) -> Outline:
+    table, *others = _tables_with_costs(read_tables(path, COLUMNS, text=text))
+    outline = Outline("an ablation table")
+    variants: list[Variant] = []
+    for each in [table, *others]:
+        found, left_out = read_variants(each)
+        variants += found
+        outline.left_out += left_out
+    if others:
+        names = ", ".join(f"`{t.name or t.header_line}`" for t in [table, *others])
+        outline.remarks.append(
+            f"the rows of {len(others) + 1} tables are drafted together: {names}"
+        )
+    if not variants:
+        empty = Finding("the table has no row with a variant and its cost", file=table.file)
+        raise InputError(*outline.left_out[:20], empty)
+    baseline = _baseline(variants)
+    arms = _arms([v for v in variants if v is not baseline], baseline is not None, outline)
+    unit = unit_cost(variants, baseline, " ".join(table.preamble))
+    train, outline.widest = experiment(arms, baseline, unit, room)
+    outline.experiments.append(train)
+    _add_claims(outline, arms, baseline)
+    if not baseline:
+        outline.remarks.append("no row is named `baseline`, so each row is a claim on its own")
+    return outline
+
+
+def _tables_with_costs(tables: list[Table]) -> list[Table]:
+    """A document's other tables, such as its results, name variants too."""
+    telling = {"multiplier", "GPU-hours", "total GPU-hours", "priority"}
+    return [table for table in tables if telling & table.headers.keys()] or tables[:1]
+
+
+def _baseline(variants: Sequence[Variant]) -> Variant | None:
+    unchanged = [v for v in variants if header_key(v.row["changed variable"]) in _UNCHANGED]
+    for pattern in _BASELINE_NAMES:
+        for variant in variants if pattern == _BASELINE_NAMES[0] else unchanged:
+            if re.fullmatch(pattern, header_key(re.sub(r"\(.*\)", "", variant.name))):
+                return variant
+    return unchanged[0] if len(unchanged) == 1 < len(variants) else None
+
+
+def _arms(variants: Sequence[Variant], has_baseline: bool, outline: Outline) -> list[Arm]:
+    """Gives each row a parameter and a value that no other row has."""
+    arms: list[Arm] = []
+    taken: dict[str, set[str]] = {}
+    for variant in variants:
+        parameter, before, value = _change(variant)
+        if parameter not in taken:
+            outline.defaults[parameter] = before or (_BASELINE_VALUE if has_baseline else "default")
+            taken[parameter] = {str(outline.defaults[parameter])}
+        if value in taken[parameter]:
+            outline.remarks.append(
+                f"line {variant.row.line} repeats `{value}` and is costed as a run of its own"
+            )
+        value = unique(value, taken[parameter], joint=" #")
+        taken[parameter].add(value)
+        arms.append(Arm(variant, parameter, value))
+    return arms
+
+
+def _change(variant: Variant) -> tuple[str, str | None, str]:
+    """The parameter, its value in the baseline if the row says, and its value here."""
+    changed = variant.row["changed variable"][:200]
+    if stated := _ASSIGNMENT.fullmatch(changed):
+        return parameter_name(stated[1]), stated[2], stated[3]
+    is_a_name = header_key(changed) not in _UNCHANGED and len(changed.split()) <= 3
+    if not is_a_name:
+        return "variant", None, variant.name
+    value = variant.row["value"][:200]
+    return parameter_name(changed), None, value if header_key(value) else variant.name
+
+
+def _add_claims(outline: Outline, arms: Sequence[Arm], baseline: Variant | None) -> None:
+    claims: dict[str, tuple[Variant, list[Entry]]] = {}
+    if baseline:
+        if baseline.priority is None:
+            # The other rows are compared with it, so it is needed as much as any of them.
+            tiers = (_priority(arm.variant) for arm in arms)
+            baseline.priority = min(tiers, key=PRIORITIES.index, default="should-have")
+            baseline.priority_guess = (
+                "the baseline has no priority, so it takes the table's highest"
+            )
+        claims[slug(baseline.name) or "baseline"] = baseline, []
+    for variant, parameter, value in arms:
+        alone = _why_alone(variant, baseline) if baseline else ""
+        if baseline and not alone:
+            design = Entry("ablate", {parameter: [value]})
+        else:
+            design = Entry("with", {parameter: value}, comment=alone)
+        claims[unique(slug(variant.name) or "variant", claims)] = variant, [design]
+    outline.claims += [_claim(name, *parts) for name, parts in claims.items()]
+
+
+def _why_alone(variant: Variant, baseline: Variant) -> str:
+    """A comparison would raise the baseline's cost, or its tier, above what its row says."""
+    if variant.seeds.low > baseline.seeds.low or variant.seeds.high > baseline.seeds.high:
+        reason = "has fewer seeds"
+    elif PRIORITIES.index(_priority(variant)) < PRIORITIES.index(_priority(baseline)):
+        reason = "has a lower priority"
+    else:
+        return ""
+    return f"The baseline's row {reason}. Write `ablate` for `with` to run both arms alike."
+
+
+def _priority(variant: Variant) -> Priority:
+    return variant.priority or "should-have"
+
+
+def _claim(name: str, variant: Variant, design: list[Entry]) -> Entry:
+    row, seeds = variant.row, variant.seeds
+    guess = variant.priority_guess if variant.priority else "a row with no priority is should-have"
+    entries = [Entry("priority", _priority(variant), guess=guess), Entry("needs", "train"), *design]
+    if seeds.high > 1 or variant.seeds_guess:
+        count = seeds.low if seeds.low == seeds.high else str(seeds)
+        entries.append(Entry("seeds", count, guess=variant.seeds_guess))
+    details = {"changes": row["changed variable"], **dict(sorted(row.others.items()))}
+    said = "".join(f"; {title}: {cell}" for title, cell in details.items() if header_key(cell))
+    return Entry(name, under=tuple(entries), comment=f"Line {row.line}: {variant.name}{said}")

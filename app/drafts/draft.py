@@ -1,0 +1,159 @@
+"""A commented campaign from the files that a researcher already has."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from runplan.drafts import hydra
+from runplan.drafts.ablation_costs import Room
+from runplan.drafts.ablation_table import outline_table
+from runplan.drafts.outline import Outline
+from runplan.drafts.sbatch_folder import outline_folder, outline_scripts
+from runplan.drafts.sbatch_script import DIRECTIVE
+from runplan.drafts.wandb import is_sweep_file, outline_wandb
+from runplan.drafts.yaml_text import Entry, comment_lines, yaml_lines
+from runplan.models.clock import Clock, parse_moment
+from runplan.models.errors import Finding, InputError
+from runplan.models.limits import MAX_AMOUNT, MAX_GPUS
+from runplan.readers.campaign import campaign_in
+from runplan.readers.documents import parse_document
+from runplan.readers.grids import is_workbook
+from runplan.readers.text import FilePath, file_label, read_text
+
+GUESSED_DEADLINE = "28d"
+GUESSED_GPUS = 8
+_MOST_GUESSES_NOTED = 8
+_TABLE_SUFFIXES = (".csv", ".tsv")
+_DATA_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    notes: tuple[str, ...]
+    """Every part of the source that was left out, then remarks, then the first guesses."""
+
+
+def draft_campaign(
+    source: FilePath,
+    *,
+    deadline: str | None = None,
+    gpus: int | None = None,
+    gpu_hours: float | None = None,
+) -> Draft:
+    """Drafts from an ablation table, a W&B sweep, a Hydra multirun or sbatch scripts."""
+    if gpus is not None and not 1 <= gpus <= MAX_GPUS:
+        raise InputError(f"--gpus: expected 1 to {MAX_GPUS:,} GPUs, found {gpus}")
+    if gpu_hours is not None and not 0 < gpu_hours <= MAX_AMOUNT:
+        raise InputError(f"--gpu-hours: expected a budget above 0, found {gpu_hours:g}")
+    path = Path(source)
+    moment, minutes = _deadline(GUESSED_DEADLINE if deadline is None else deadline)
+    outline = _outline(path, Room(gpus or GUESSED_GPUS, minutes))
+    if gpus and outline.widest > gpus:
+        outline.remarks.append(f"some runs take {outline.widest} GPUs, and the pool has {gpus}")
+    sections = [
+        Entry("deadline", moment, guess="" if deadline else "no --deadline was given"),
+        *_limits(outline, gpus, gpu_hours),
+        *_paper(outline),
+    ]
+    text = _text(path, outline, sections)
+    _check(text, path)
+    guesses = [*dict.fromkeys(guess for section in sections for guess in section.guesses())]
+    noted = [f"guess: {guess}" for guess in guesses[:_MOST_GUESSES_NOTED]]
+    if len(guesses) > len(noted):
+        noted.append(f"{len(guesses) - len(noted)} more guesses are marked GUESS in the file")
+    return Draft(text, (*map(str, outline.left_out), *outline.remarks, *noted))
+
+
+def _deadline(text: str) -> tuple[str, int]:
+    clock = Clock(datetime.now(UTC).replace(second=0, microsecond=0), ZoneInfo("UTC"))
+    try:
+        moment = parse_moment(text)
+    except ValueError as error:
+        raise InputError(f"--deadline: {error}") from None
+    if (minutes := clock.minute(moment, end_of_day=True)) <= 0:
+        raise InputError(f"--deadline: `{text}` has passed")
+    return moment, minutes
+
+
+def _outline(path: Path, room: Room) -> Outline:
+    if path.is_dir():
+        multirun = path / "multirun.yaml"
+        return _outline(multirun, room) if multirun.is_file() else outline_folder(path)
+    if is_workbook(path):
+        return outline_table(path, room, None)
+    text, suffix = read_text(path), path.suffix.lower()
+    if suffix in _TABLE_SUFFIXES or re.search(r"(?m)^[ |:]*-{3}[-: ]*\|", text):
+        return outline_table(path, room, text)
+    if suffix in _DATA_SUFFIXES or re.search(r"(?m)^(parameters|hydra):", text):
+        return _outline_data(text, path)
+    if DIRECTIVE.search(text):
+        return outline_scripts({path: text}, path.parent)
+    if hydra.is_hydra_text(text):
+        return hydra.outline_hydra_text(text, path)
+    return outline_table(path, room, text)
+
+
+def _outline_data(text: str, path: Path) -> Outline:
+    document = parse_document(text, file_label(path))
+    if document.faults:
+        raise document.error(document.faults)
+    if hydra.is_hydra_data(document.data):
+        return hydra.outline_hydra_data(document.data, path)
+    if is_sweep_file(document.data):
+        return outline_wandb(document.data, path)
+    message = "this is neither a W&B sweep (with `parameters`) nor a Hydra multirun's overrides"
+    raise InputError(Finding(message, file=document.file))
+
+
+def _limits(outline: Outline, gpus: int | None, gpu_hours: float | None) -> list[Entry]:
+    size = Entry(
+        "gpus",
+        gpus or max(GUESSED_GPUS, outline.widest),
+        comment="How many you may use at once.",
+        guess="" if gpus else "no --gpus was given",
+    )
+    pools = Entry("pools", under=(Entry("lab", under=(size, *outline.pool)),))
+    if gpu_hours is None:
+        return [Entry("budget", {}, guess="no --gpu-hours was given, so there is no limit"), pools]
+    hours = int(gpu_hours) if gpu_hours == int(gpu_hours) else gpu_hours
+    comment = "Each experiment's smoke test, 10 to 30 minutes on one GPU, counts too."
+    return [Entry("budget", {"gpu_hours": hours}, comment=comment), pools]
+
+
+def _paper(outline: Outline) -> list[Entry]:
+    defaults = tuple(Entry(name, value) for name, value in outline.defaults.items())
+    sections = [
+        Entry("defaults", under=defaults, comment="The baseline's parameters."),
+        Entry("experiments", under=tuple(outline.experiments), comment="What one run costs."),
+        Entry(
+            "claims", under=tuple(outline.claims), comment="Each is planned whole or not at all."
+        ),
+    ]
+    return [section for section in sections if section.under]
+
+
+def _text(path: Path, outline: Outline, sections: list[Entry]) -> str:
+    lines = comment_lines(
+        f"Drafted from {path.name or path} ({outline.kind}). Check each line that is marked as a "
+        "guess, then run `runplan cost` and `runplan plan`."
+    )
+    for note in [*map(str, outline.left_out), *outline.remarks]:
+        lines += comment_lines(f"NOTE: {note}")
+    for section in sections:
+        lines += ["", *yaml_lines([section])]
+    return "\n".join(lines) + "\n"
+
+
+def _check(text: str, path: Path) -> None:
+    """A source can describe more than a campaign may hold, such as a grid of a billion runs."""
+    try:
+        campaign_in(parse_document(text, "draft"), "draft")
+    except InputError as error:
+        findings = (
+            Finding(f"{f.message} (in the draft)", f.key, f.fix, file_label(path))
+            for f in error.findings
+        )
+        raise InputError(*findings) from None

@@ -1,0 +1,67 @@
+"""What a source contributes to a draft."""
+
+import re
+import unicodedata
+from collections.abc import Container
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from runplan.drafts.yaml_text import Entry
+from runplan.models.commands import JOB_PLACEHOLDERS
+from runplan.models.errors import Finding
+from runplan.models.values import Parameters, format_duration
+
+GUESSED_MINUTES = 60
+_LONGEST_NAME = 60
+
+
+@dataclass
+class Outline:
+    kind: str
+    """What the source was taken for: `an ablation table`."""
+    defaults: Parameters = field(default_factory=dict)
+    pool: list[Entry] = field(default_factory=list)
+    """The pool's keys, other than its size."""
+    experiments: list[Entry] = field(default_factory=list)
+    claims: list[Entry] = field(default_factory=list)
+    widest: int = 0
+    """The most GPUs that one run takes."""
+    left_out: list[Finding] = field(default_factory=list)
+    """The parts of the source that are not in the draft."""
+    remarks: list[str] = field(default_factory=list)
+
+    def new_name(self, text: str) -> str:
+        """A name for an experiment and its claim."""
+        return unique(slug(text) or "train", {entry.key for entry in self.experiments})
+
+    def add_claim(self, name: str, entries: list[Entry]) -> None:
+        """The claim on the experiment of the same name, from a source that has no priorities."""
+        guess = "the source gives no priority; choose required, should-have or optional"
+        first = Entry("priority", "should-have", guess=guess), Entry("needs", name)
+        self.claims.append(Entry(name, under=(*first, *entries)))
+
+
+def slug(text: str) -> str:
+    """A name that can be typed after `why` and `--set`, in the text's own script."""
+    spelled = re.sub(r"\bw/o\b", "without", text.lower()).replace("+", " plus ")
+    kept = (letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in spelled)
+    return "-".join("".join(kept).split())[:_LONGEST_NAME].strip("-")
+
+
+def parameter_name(text: str) -> str:
+    name = slug(text.lstrip("+")).replace("-", "_") or "variant"
+    if name[0].isdigit():
+        return f"with_{name}"
+    return f"{name}_value" if name in JOB_PLACEHOLDERS else name
+
+
+def unique(name: str, taken: Container[str], joint: str = "-") -> str:
+    number, candidate = 1, name
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}{joint}{number}"
+    return candidate
+
+
+def duration_text(minutes: float) -> str:
+    return format_duration(timedelta(seconds=max(1, round(minutes * 60))))

@@ -1,0 +1,90 @@
+"""What one sbatch script asks Slurm for. A request that cannot be read raises ValueError."""
+
+import re
+from dataclasses import dataclass
+
+from runplan.drafts.shell import commands_in, unquoted
+from runplan.readers.slurm_values import array_tasks
+
+DIRECTIVE = re.compile(r"(?m)^#SBATCH\s(.*)")
+_LONG_NAMES = {
+    "t": "time", "N": "nodes", "n": "ntasks", "G": "gpus", "J": "job-name", "p": "partition",
+    "A": "account", "q": "qos", "a": "array", "d": "dependency", "D": "chdir",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Script:
+    options: dict[str, str]
+    body: str
+    """Its commands, without the comments between them."""
+    has_late_directives: bool
+
+    def gpus(self) -> tuple[int, str | None]:
+        """Over all nodes, and their type if one is named."""
+        nodes = self._count("nodes", 1)
+        tasks = self._count("ntasks", nodes * self._count("ntasks-per-node", 1))
+        for option, times in (("gpus", 1), ("gpus-per-node", nodes), ("gpus-per-task", tasks)):
+            if option in self.options:
+                count, kind = gres_request(f"gpu:{self.options[option]}")
+                return count * times, kind
+        count, kind = gres_request(self.options.get("gres", ""))
+        return count * nodes, kind
+
+    def minutes(self) -> float | None:
+        """Its time limit. sbatch reads `5:30` as minutes and seconds, and `1-5:30` from the days."""
+        text = self.options.get("time", "0")
+        if text.lower() in ("infinite", "unlimited"):
+            return None
+        if not (found := re.fullmatch(r"(?:(\d{1,4})-)?(\d{1,6}(?::\d{1,6}){0,2})", text)):
+            raise ValueError(f"`--time={text}` is not a time such as `12:00:00` or `2-00:00:00`")
+        parts = list(map(int, found[2].split(":")))
+        units = (60, 1, 1 / 60) if found[1] or len(parts) == 3 else (1, 1 / 60)
+        within_day = sum(part * unit for part, unit in zip(parts, units, strict=False))
+        return int(found[1] or 0) * 1440 + within_day or None
+
+    def tasks(self) -> list[int]:
+        """The indices of its job array."""
+        if not (text := self.options.get("array")):
+            return []
+        indices = [task.removeprefix("0_") for task in array_tasks(f"0_[{text}]")]
+        if not all(index.isdigit() for index in indices):
+            raise ValueError(f"`--array={text}` is not a list such as `0-9` or `1,3,5`")
+        return sorted(set(map(int, indices)))
+
+    def _count(self, option: str, default: int) -> int:
+        text = self.options.get(option, str(default))
+        if not (found := re.fullmatch(r"([1-9]\d{0,5})(-\d+)?", text)):
+            raise ValueError(f"`--{option}={text}` is not a count")
+        return int(found[1])
+
+
+def parse_script(text: str) -> Script:
+    """Like sbatch, it reads no directive after the first command."""
+    command = re.search(r"(?m)^[ \t]*[^#\s]", text)
+    head, rest = (text[: command.start()], text[command.start() :]) if command else (text, "")
+    options = {}
+    for directive in DIRECTIVE.findall(head):
+        name = ""
+        for word in (unquoted(word) for _, words in commands_in(directive) for word in words):
+            if long := re.fullmatch(r"--([\w-]+)=?(.*)", word):
+                name, word = long.groups()
+            elif short := re.fullmatch(r"-(\w)=?(.*)", word):
+                name, word = _LONG_NAMES.get(short[1], short[1]), short[2]
+            if name and word:
+                options[name], name = word, ""
+    is_plain = "<<" not in rest  # a here-document's comments and blank lines are data
+    kept = [line for line in rest.split("\n") if not (is_plain and re.match(r"\s*(#|$)", line))]
+    return Script(options, "\n".join(kept).strip(), bool(DIRECTIVE.search(rest)))
+
+
+def gres_request(gres: str) -> tuple[int, str | None]:
+    """The GPUs of one node in `gpu`, `gpu:2`, `gpu:a100` or `gpu:a100:2,scratch:1`."""
+    total, kind = 0, None
+    for name, *parts in (item.split(":") for item in gres.split(",")):
+        if name.removeprefix("gres/") == "gpu":
+            if any(not re.fullmatch(r"\w[\w.-]*", part) for part in parts):
+                raise ValueError(f"`{gres}` is not a request such as `gpu:2` or `gpu:a100:2`")
+            total += int(parts.pop()) if parts and re.fullmatch(r"\d{1,6}", parts[-1]) else 1
+            kind = parts[0] if parts else kind
+    return total, kind

@@ -1,0 +1,151 @@
+"""A sweep, whichever tool it was written for, as an experiment and a claim."""
+
+import math
+import re
+from dataclasses import dataclass, field
+
+from runplan.drafts.outline import GUESSED_MINUTES, Outline, duration_text, parameter_name, unique
+from runplan.drafts.yaml_text import Entry
+from runplan.models.limits import MAX_TRIALS
+from runplan.models.runs import token
+from runplan.models.values import Scalar
+from runplan.terminal import words
+
+GUESSED_TRIALS = 20
+_MOST_CHOICES = 64
+_SPREAD_CHOICES = 12
+_SEED = re.compile(r"(?i)(.*[._/+-])?(random|rng|manual|global)?_?seeds?(_everything|_value)?")
+
+
+@dataclass
+class Axis:
+    """One swept parameter: its values, or the range that it is drawn from."""
+
+    name: str
+    values: list[Scalar] = field(default_factory=list)
+    bounds: tuple[float, float] | None = None
+    is_logarithmic: bool = False
+    guess: str = ""
+
+
+@dataclass
+class Sweep:
+    name: str
+    origin: str
+    is_random: bool = False
+    trials: int | None = None
+    """The stated number of random draws, or the cap on a grid."""
+    gpus: int | None = None
+    gpus_guess: str = ""
+    limit_minutes: float | None = None
+    command: str = ""
+    command_guesses: list[str] = field(default_factory=list)
+    axes: dict[str, Axis] = field(default_factory=dict)
+    seeds: Axis | None = None
+
+    def placeholder(self, axis: Axis) -> str:
+        """Adds the axis, and returns what stands for its value in the command."""
+        axis.values = list({token(value): value for value in axis.values}.values())
+        if _SEED.fullmatch(axis.name) and axis.values and not self.seeds and not self.is_random:
+            self.seeds = axis
+            return "{seed}"
+        parameter = unique(parameter_name(axis.name), self.axes, joint="_")
+        self.axes[parameter] = axis
+        return f"{{{parameter}}}"
+
+
+def add_sweep(outline: Outline, sweep: Sweep) -> None:
+    name = outline.new_name(sweep.name)
+    entries = _size(sweep)
+    claim = [_seeds(sweep.seeds)] if sweep.seeds else []
+    combinations = math.prod(len(axis.values) for axis in sweep.axes.values())
+    seeds = len(sweep.seeds.values) if sweep.seeds else 1
+    if sweep.is_random and sweep.axes:
+        entries += _random_search(sweep)
+    elif sweep.axes:
+        claim.insert(0, Entry("compare", under=_listed(sweep), comment="Every combination runs."))
+        if sweep.trials and sweep.trials < combinations * seeds:
+            outline.remarks.append(
+                f"{sweep.origin} stops after {sweep.trials:,} of its {combinations * seeds:,} runs, "
+                "but a comparison needs all its arms: the draft has them all"
+            )
+    if sweep.command:
+        entries.append(Entry("command", sweep.command, guess="; ".join(sweep.command_guesses)))
+    outline.experiments.append(Entry(name, under=tuple(entries), comment=f"From {sweep.origin}."))
+    outline.add_claim(name, claim)
+    outline.widest = max(outline.widest, sweep.gpus or 1)
+
+
+def _size(sweep: Sweep) -> list[Entry]:
+    if sweep.limit_minutes:
+        time_guess = "this is the launcher's time limit; a run probably takes less"
+    else:
+        time_guess = "the sweep does not say how long a run takes; `runplan estimate` can help"
+    gpus_guess = "the sweep does not say how many GPUs a run takes"
+    return [
+        Entry("gpus", 1, guess=gpus_guess)
+        if sweep.gpus is None
+        else Entry("gpus", sweep.gpus, guess=sweep.gpus_guess),
+        Entry("time", duration_text(sweep.limit_minutes or GUESSED_MINUTES), guess=time_guess),
+    ]
+
+
+def _listed(sweep: Sweep) -> tuple[Entry, ...]:
+    return tuple(Entry(name, axis.values, guess=axis.guess) for name, axis in sweep.axes.items())
+
+
+def _seeds(axis: Axis) -> Entry:
+    count = len(axis.values)
+    given = words.listing(map(words.scalar, axis.values), most=6)
+    guess = f"seeds count from 1, so `{axis.name}` gets 1 to {count} in place of {given}"
+    is_kept = set(axis.values) == set(range(1, count + 1))
+    return Entry("seeds", count, guess=axis.guess or ("" if is_kept else guess))
+
+
+def _random_search(sweep: Sweep) -> list[Entry]:
+    draws = []
+    for name, axis in sweep.axes.items():
+        kind = "log_uniform" if axis.is_logarithmic else "uniform"
+        space = {kind: axis.bounds} if axis.bounds else {"choice": axis.values}
+        draws.append(Entry(name, space, guess=axis.guess))
+    return [
+        Entry(
+            "trials",
+            sweep.trials or GUESSED_TRIALS,
+            comment="With a range such as 8..20, the plan takes as many as fit.",
+            guess="" if sweep.trials else "the sweep does not say how many trials it runs",
+        ),
+        Entry("search", under=(Entry("random", under=tuple(draws)),)),
+    ]
+
+
+def spaced_values(
+    name: str, low: float, high: float, step: float, *, logarithmic: bool, every: bool
+) -> Axis:
+    """The multiples of `step` in a range. A random search draws from a few where there are many."""
+    first, last = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
+    if every or last - first < _MOST_CHOICES:
+        counts = counted(first, max(first, last) + 1, 1)
+        guess = f"`{name}` is drawn evenly, not on a log scale" if logarithmic else ""
+    else:
+        shares = [n / (_SPREAD_CHOICES - 1) for n in range(_SPREAD_CHOICES)]
+        points = [
+            low * (high / low) ** s if logarithmic else low + (high - low) * s for s in shares
+        ]
+        counts = sorted({min(max(round(point / step), first), last) for point in points})
+        guess = f"{len(counts)} values stand for `{name}` from {low:g} to {high:g}"
+    return Axis(name, [_tidy(count * step) for count in counts], guess=guess)
+
+
+def counted(start: float, stop: float, step: float) -> list[float]:
+    """Like `range`, for fractions too."""
+    count = math.ceil((stop - start) / step - 1e-9) if step else 0
+    if not 1 <= count <= MAX_TRIALS:
+        raise ValueError(f"the range has {max(count, 0):,} values; 1 to {MAX_TRIALS:,} are allowed")
+    return [_tidy(start + n * step) for n in range(count)]
+
+
+def _tidy(number: float) -> int | float:
+    """Without the noise of repeated addition, and whole where it is whole."""
+    rounded = float(f"{number:.12g}")
+    return int(rounded) if rounded.is_integer() and abs(rounded) < 1e12 else rounded

@@ -1,0 +1,170 @@
+"""A campaign from a Weights & Biases sweep file."""
+
+import json
+import math
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from runplan.drafts.outline import Outline
+from runplan.drafts.shell import literal
+from runplan.drafts.sweep import Axis, Sweep, add_sweep, spaced_values
+from runplan.models.errors import Finding, InputError, suggest
+from runplan.models.values import Scalar, parse_count, parse_number, parse_scalar
+
+_METHODS = ("grid", "random", "bayes")
+_USUAL_COMMAND = ["${env}", "${interpreter}", "${program}", "${args}"]
+_ARGUMENT_FORMS = {
+    "${args}": "--{}=",
+    "${args_no_boolean_flags}": "--{}=",
+    "${args_no_hyphens}": "{}=",
+    "${args_no_equals}": "--{} ",
+    "${args_append_hydra}": "+{}=",
+    "${args_override_hydra}": "++{}=",
+}
+_DISTRIBUTIONS = re.compile(
+    r"(q_)?((inv_)?log_uniform(_values)?|(log_)?normal|beta|uniform)|int_uniform"
+)
+_NORMAL_SPREAD = 2
+
+
+def is_sweep_file(data: Any) -> bool:
+    return isinstance(data, Mapping) and "parameters" in data
+
+
+def outline_wandb(data: Mapping[str, Any], path: Path) -> Outline:
+    outline, method = Outline("a W&B sweep"), str(data.get("method", "grid")).lower()
+    if method not in _METHODS:
+        fix = suggest(method, _METHODS)
+        raise InputError(Finding(f"`{method}` is no sweep method", ("method",), fix, str(path)))
+    if not isinstance(data["parameters"], Mapping) or not data["parameters"]:
+        raise InputError(
+            Finding("expected each parameter's values", ("parameters",), file=str(path))
+        )
+    sweep = Sweep(str(data.get("name") or path.stem), path.name, is_random=method != "grid")
+    sweep.trials = _run_cap(data, path)
+    arguments: dict[str, Scalar | Axis] = {}
+    for name, spec in _flattened(data["parameters"]):
+        try:
+            arguments[name] = _argument(name, spec, sweep.is_random)
+        except (ValueError, OverflowError) as error:
+            message = f"the parameter is left out: {error}"
+            outline.left_out.append(Finding(message, ("parameters", name), file=str(path)))
+    if not arguments:
+        raise InputError(*outline.left_out)
+    sweep.command = _command(data, arguments, sweep)
+    add_sweep(outline, sweep)
+    if method == "bayes":
+        outline.remarks.append("the Bayesian search becomes a random one, whose trials are known")
+    if data.get("early_terminate"):
+        outline.remarks.append("`early_terminate` is not counted: every trial runs to its end")
+    return outline
+
+
+def _run_cap(data: Mapping[str, Any], path: Path) -> int | None:
+    if data.get("run_cap") is None:
+        return None
+    try:
+        if (cap := parse_count(data["run_cap"])) < 1:
+            raise ValueError(f"expected 1 or more runs, found `{cap}`")
+    except ValueError as error:
+        raise InputError(Finding(str(error), ("run_cap",), file=str(path))) from None
+    return cap
+
+
+def _flattened(parameters: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, spec in parameters.items():
+        if isinstance(spec, Mapping) and isinstance(spec.get("parameters"), Mapping):
+            yield from _flattened(spec["parameters"], f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", spec
+
+
+def _scalar(value: Any) -> Scalar:
+    """A list or a mapping reaches the program as one argument."""
+    if isinstance(value, Mapping | list):
+        return json.dumps(value, default=str, ensure_ascii=False)
+    return parse_scalar(value) if isinstance(value, int | float | None) else str(value)
+
+
+def _argument(name: str, spec: Any, is_random: bool) -> Scalar | Axis:
+    if (
+        not isinstance(spec, Mapping)
+        or not {"value", "values", "min", "distribution"} & spec.keys()
+    ):
+        raise ValueError("give it `value`, `values`, or `min` and `max`")
+    if "value" in spec:
+        return _scalar(spec["value"])
+    if "values" not in spec:
+        return _range(name, spec, is_random)
+    if not isinstance(spec["values"], list) or not spec["values"]:
+        raise ValueError("`values` is a list of one or more values")
+    values = list(map(_scalar, spec["values"]))
+    guess = f"the values of `{name}` are equally likely" if "probabilities" in spec else ""
+    return Axis(name, values, guess=guess) if len(values) > 1 else values[0]
+
+
+def _range(name: str, spec: Mapping[str, Any], is_random: bool) -> Scalar | Axis:
+    is_whole = all(type(spec.get(end)) is int for end in ("min", "max"))
+    kind = str(spec.get("distribution") or ("int_uniform" if is_whole else "uniform"))
+    if not _DISTRIBUTIONS.fullmatch(kind):
+        raise ValueError(f"the distribution `{kind}` is unknown, or lacks its values")
+    low, high, guess = _bounds(name, spec, kind)
+    if low > high or ("log" in kind and low <= 0):
+        raise ValueError(f"`{kind}` cannot run from {low:g} to {high:g}")
+    if kind != "int_uniform" and not kind.startswith("q_"):
+        if not is_random:
+            raise ValueError("a grid cannot cover a continuous range; list its `values`")
+        return Axis(name, [], (low, high), "log" in kind, guess) if low < high else low
+    if (step := parse_number(spec.get("q", 1))) <= 0:
+        raise ValueError("`q` must be above 0")
+    axis = spaced_values(name, low, high, step, logarithmic="log" in kind, every=not is_random)
+    axis.guess = axis.guess or guess
+    return axis
+
+
+def _bounds(name: str, spec: Mapping[str, Any], kind: str) -> tuple[float, float, str]:
+    guess = f"a flat range stands for the `{kind}` distribution of `{name}`"
+    if "normal" in kind:
+        mean, deviation = parse_number(spec.get("mu", 0)), parse_number(spec.get("sigma", 1))
+        low, high = mean - _NORMAL_SPREAD * deviation, mean + _NORMAL_SPREAD * deviation
+    elif "beta" in kind:
+        low, high = 0.0, 1.0
+    elif "min" not in spec or "max" not in spec:
+        raise ValueError(f"`{kind}` needs `min` and `max`")
+    else:
+        low, high, guess = parse_number(spec["min"]), parse_number(spec["max"]), ""
+    # Without `_values`, W&B takes the ends of a log distribution as exponents.
+    if "log" in kind and not kind.endswith("_values"):
+        low, high = (-high, -low) if "inv_" in kind else (low, high)
+        low, high = (float(f"{math.exp(end):.6g}") for end in (low, high))
+    return low, high, guess
+
+
+def _command(data: Mapping[str, Any], arguments: Mapping[str, Scalar | Axis], sweep: Sweep) -> str:
+    texts = {
+        name: sweep.placeholder(value) if isinstance(value, Axis) else literal(value)
+        for name, value in arguments.items()
+    }
+    given = data.get("command") or _USUAL_COMMAND
+    parts = list(map(str, given)) if isinstance(given, list) else str(given).split()
+    if "${program}" in parts and not data.get("program"):
+        sweep.command_guesses.append("the sweep names no `program`, so `train.py` stands for it")
+    if not _ARGUMENT_FORMS.keys() & parts:
+        parts = [*(part for part in parts if not part.startswith("${args")), "${args}"]
+        sweep.command_guesses.append("without a W&B agent, the program gets its values as flags")
+    macros = {"${env}": "", "${interpreter}": "python"}
+    macros["${program}"] = literal(str(data.get("program") or "train.py"))
+    for macro, form in _ARGUMENT_FORMS.items():
+        macros[macro] = " ".join(form.format(shlex.quote(n)) + text for n, text in texts.items())
+    if "${args_no_boolean_flags}" in parts:
+        sweep.command_guesses.append("true and false are passed as values, not as bare flags")
+    return " ".join(filter(None, (_word(part, macros) for part in parts)))
+
+
+def _word(part: str, macros: Mapping[str, str]) -> str:
+    if variable := re.fullmatch(r"\$\{envvar:(\w+)\}", part):
+        return f'"${variable[1]}"'
+    return macros[part] if part in macros else literal(part)
