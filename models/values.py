@@ -105,6 +105,8 @@ def parse_money(value: Any) -> float:
     """An amount in the campaign's one currency, whose sign is dropped: `$500`, `500 EUR`."""
     if isinstance(value, str):
         value = re.sub(r"(?i)^\s*(us\$|[$€£¥]|usd|eur|gbp)|([$€£¥]|usd|eur|gbp)\s*$", "", value)
+        if thousands := re.fullmatch(r"(?i)(.*\d)k\s*", value):
+            return parse_number(thousands[1]) * 1000
     return parse_number(value)
 
 
@@ -136,7 +138,7 @@ def parse_duration(value: Any) -> timedelta:
     elif isinstance(value, bool) or not isinstance(value, str | int | float):
         raise ValueError(f"expected a duration such as `90m` or `2d`, found {describe(value)}")
     else:
-        seconds = _seconds_in(str(value).strip().lower())
+        seconds = _seconds_in(str(value).strip().lower().replace(" and ", " "))
     if not 0 <= seconds <= _LONGEST_SECONDS:
         raise ValueError(f"the duration `{value}` is negative or absurdly long")
     return timedelta(seconds=seconds)

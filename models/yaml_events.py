@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 # The C parser is 30 times faster, but refuses `{time: 12:00:00}`, which YAML 1.2 allows. Such
 # colons are hidden from it behind a private-use character.
+_C_PARSER = "_ruamel_yaml"
 _INNER_COLON = re.compile(r"(?<=\w):(?=[\w/])")
 _HIDDEN_COLON = "\U0010fffd"
 _LONGEST_REPARSED = 200_000
@@ -49,7 +50,7 @@ def consume_events(text: str, consume: Callable[[Iterable[Any]], T]) -> T:
 
 
 def _fast_events(text: str) -> Iterator[Any]:
-    parser = import_module("_ruamel_yaml").CParser(_INNER_COLON.sub(_HIDDEN_COLON, text))
+    parser = import_module(_C_PARSER).CParser(_INNER_COLON.sub(_HIDDEN_COLON, text))
     for event in iter(parser.get_event, None):
         if type(event) is ScalarEvent and _HIDDEN_COLON in event.value:
             event.value = event.value.replace(_HIDDEN_COLON, ":")

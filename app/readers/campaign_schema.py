@@ -18,6 +18,21 @@ class _AsFilesWriteIt(GenerateJsonSchema):
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
         return self.generate_inner(schema["schema"])  # Defaults are in their parsed form.
 
+    def function_before_schema(
+        self, schema: core_schema.BeforeValidatorFunctionSchema
+    ) -> JsonSchemaValue:
+        full = super().function_before_schema(schema)
+        if "enum" in full:  # Its choices may be spelled in other ways.
+            return {"anyOf": [full, {"type": "string"}]}
+        lists = [option for option in full.get("anyOf", [full]) if "items" in option]
+        return {"anyOf": [full, lists[0]["items"]]} if lists else full
+
+    def function_wrap_schema(
+        self, schema: core_schema.WrapValidatorFunctionSchema
+    ) -> JsonSchemaValue:
+        """A section that `true` and `false` can stand for."""
+        return {"anyOf": [super().function_wrap_schema(schema), {"type": "boolean"}]}
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 

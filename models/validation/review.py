@@ -95,6 +95,5 @@ def _sound_part(campaign: Campaign, *, with_claims: bool) -> Campaign:
     claims = {}
     for name, claim in campaign.claims.items():
         if with_claims and all(need in experiments for need in claim.needs):
-            plain = {"alternatives": {}, "across_seeds": None}
-            claims[name] = claim.model_copy(update=plain)
+            claims[name] = claim.model_copy(update={"alternatives": {}, "across_seeds": None})
     return campaign.model_copy(update={"experiments": experiments, "claims": claims})

@@ -48,7 +48,8 @@ def _copy(data: Any) -> Any:
 def _mend(data: dict[Any, Any], fault: Finding) -> list[KeyPath]:
     """Renames, replaces or removes the key at fault. Returns the keys whose value is lost."""
     depth = 3 if fault.key[:1] and fault.key[0] in _NAMED_SECTIONS else 2
-    key, holder = fault.key[:depth], data
+    key = fault.key[:depth]
+    holder: Any = data
     for part in key[:-1]:
         holder = next((v for k, v in holder.items() if str(k) == part), None)
         if not isinstance(holder, dict):

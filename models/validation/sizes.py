@@ -26,9 +26,9 @@ def size_errors(campaign: Campaign) -> Iterator[Finding]:
         else:
             sizes[name] = math.prod(_multipliers(claim).values())
     if (total := sum(sizes.values())) > limits.MAX_CONFIGURATIONS:
-        key = ("claims", max(sizes, key=sizes.__getitem__))
+        largest = ("claims", max(sizes, key=sizes.__getitem__))
         what = "configurations in all claims, of which this one has the most,"
-        yield over_limit(total, what, limits.MAX_CONFIGURATIONS, key)
+        yield over_limit(total, what, limits.MAX_CONFIGURATIONS, largest)
 
 
 def width(spec: Experiment) -> int:

@@ -50,10 +50,11 @@ def _unfilled(
         elif name not in variation:
             fix = "stop ignoring it" if spec.varies_by is None else "add it to `varies_by`"
             yield Finding(f"{message}, since this experiment does not vary by it", key, fix)
-        elif name not in survey.campaign.defaults:
-            if lacking := next((run for run in runs if name not in dict(run.changes)), None):
-                message += f" in the run with {survey.label(lacking.changes)}"
-                yield Finding(message, key, "add it to `defaults`")
+        elif name not in survey.campaign.defaults and (
+            lacking := next((run for run in runs if name not in dict(run.changes)), None)
+        ):
+            message += f" in the run with {survey.label(lacking.changes)}"
+            yield Finding(message, key, "add it to `defaults`")
 
 
 def _unread_counters(spec: Experiment, asked: list[str], key: KeyPath) -> Iterator[Finding]:
