@@ -41,7 +41,7 @@ COLUMNS = (
     Column("total GPU-hours", pattern=rf"(?=.*(total|allseeds))(?!.*(used|spent)).*{_GPU_TIME}.*"),
     Column(
         "wall time",
-        ("wall clock", "wall hours", "wall clock hours", "run time", "hours per run", "time per run"),
+        ("wall clock", "wall hours", "run time", "hours per run", "time per run"),
         ("hours", "hrs", "est hours", "estimated hours", "training time", "time", "duration"),
     ),
     Column("cost", fallbacks=("compute", "compute cost", "est cost", "estimated cost")),

@@ -76,13 +76,11 @@ def _command_lines(text: str) -> Iterator[tuple[int, list[str]]]:
         ]
         words = words[1:] if words[:1] in (["$"], ["do"], ["then"]) else words
         overrides = [_OVERRIDE.fullmatch(unquoted(word)) for word in words]
+        is_bare = all(o or w[0] in "~-" for o, w in zip(overrides, words, strict=True))
         if is_script and overrides and overrides[-1] and words[:-1] in ([], ["export"]):
             variables[overrides[-1][2]] = overrides[-1][3]
-        elif any(overrides) and _has_program(words):
+        elif any(overrides) and (_has_program(words) or (is_bare and not is_script)):
             yield number, words
-        elif any(overrides) and not is_script:
-            if all(o or w[0] in "~-" for o, w in zip(overrides, words, strict=False)):
-                yield number, words
 
 
 def _outline(lines: list[tuple[int | None, list[str]]], path: Path) -> Outline:

@@ -29,7 +29,7 @@ class Reading(NamedTuple):
 
 
 def read_priorities(cells: Iterable[str]) -> dict[str, Reading]:
-    """Each distinct cell's meaning. A column is read whole: `1` is the top only if `0` is absent."""
+    """Each distinct cell's meaning. The whole column counts: `1` is the top without a `0`."""
     keys = {cell: _key(cell) for cell in cells if cell}
     ranks = {int(found[2]) for key in keys.values() if (found := _RANK.fullmatch(key))}
     has_top = 0 in ranks or any(_MEANINGS.get(key) == "required" for key in keys.values())

@@ -112,7 +112,7 @@ def _array(tasks: list[int], script: Script, outline: Outline) -> tuple[list[str
         array = script.options["array"]
         outline.remarks.append(f"the cap in `--array={array}` is not kept; a pool has `max_jobs`")
     if _INDEX_IS_SEED.search(script.body) and tasks[-1] - tasks[0] == len(tasks) - 1:
-        index = "{seed}" if tasks[0] == 1 else f"$(({{seed}} + {tasks[0] - 1}))"
+        index = "{seed}" if tasks[0] == 1 else f"$(({{seed}} {tasks[0] - 1:+}))"
         design = Entry("seeds", len(tasks), guess="the array's tasks are taken as seeds")
     else:
         index, design = "{task}", Entry("compare", {"task": tasks}, comment="The array's tasks.")

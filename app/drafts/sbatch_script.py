@@ -32,7 +32,7 @@ class Script:
         return count * nodes, kind
 
     def minutes(self) -> float | None:
-        """Its time limit. sbatch reads `5:30` as minutes and seconds, and `1-5:30` from the days."""
+        """Its time limit. To sbatch, `5:30` starts with minutes and `1-5:30` with days."""
         text = self.options.get("time", "0")
         if text.lower() in ("infinite", "unlimited"):
             return None

@@ -66,7 +66,7 @@ def add_sweep(outline: Outline, sweep: Sweep) -> None:
         claim.insert(0, Entry("compare", under=_listed(sweep), comment="Every combination runs."))
         if sweep.trials and sweep.trials < combinations * seeds:
             outline.remarks.append(
-                f"{sweep.origin} stops after {sweep.trials:,} of its {combinations * seeds:,} runs, "
+                f"{sweep.origin} stops at {sweep.trials:,} of {combinations * seeds:,} runs, "
                 "but a comparison needs all its arms: the draft has them all"
             )
     if sweep.command:

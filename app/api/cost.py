@@ -1,0 +1,17 @@
+"""Costs a campaign without solving it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from runplan.api.given import given_campaign
+from runplan.models.campaign import Campaign
+from runplan.models.cost_matrix import CostMatrix, cost_matrix
+from runplan.readers.text import FilePath
+
+
+def cost(
+    campaign: Campaign | FilePath = "campaign.yaml", *, overrides: Sequence[str] = ()
+) -> CostMatrix:
+    """The ablation matrix, each tier's total and fit, and what the seeds can detect."""
+    loaded = given_campaign(campaign, overrides)
+    return replace(cost_matrix(loaded.campaign, loaded.campaign.clock()), warnings=loaded.warnings)
