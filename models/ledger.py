@@ -6,11 +6,9 @@ from pydantic import AwareDatetime
 
 from runplan.models.values import Frozen
 
+SACCT_FIELDS = "JobID,JobName,Partition,State,Submit,Start,End,Elapsed,Timelimit,AllocTRES"
 # Epoch seconds, since sacct's usual times are in the caller's zone and do not say which.
-SACCT_COMMAND = (
-    "SLURM_TIME_FORMAT=%s sacct -P --duplicates -S now-30days "
-    "-o JobID,JobName,Partition,State,Submit,Start,End,Elapsed,Timelimit,AllocTRES"
-)
+SACCT_COMMAND = f"SLURM_TIME_FORMAT=%s sacct -P --duplicates -S now-30days -o {SACCT_FIELDS}"
 WAITING_STATES = frozenset({"PENDING", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD"})
 RUNNING_STATES = frozenset(
     {"RUNNING", "SUSPENDED", "STOPPED", "CONFIGURING", "COMPLETING", "SIGNALING", "STAGE_OUT"}

@@ -1,5 +1,7 @@
 """Each job's `command`, with its parameters and the names of its run and its parents filled in."""
 
+import re
+
 from runplan.exports.run_names import RunNames
 from runplan.models.commands import AFTER_PREFIX, fill
 from runplan.models.errors import KeyPath
@@ -31,7 +33,9 @@ class JobCommands:
             template, key = spec.smoke.command, (*key[:2], "smoke", "command")
         if not template or not template.strip():
             return None
-        return fill(template.replace("\r\n", "\n").strip(), self._values(job), key)
+        filled = fill(re.sub(r"\r\n?", "\n", template).strip(), self._values(job), key)
+        # sbatch refuses a carriage return. One that is left is in a value, so in single quotes.
+        return filled.replace("\r", r"'$'\r''")
 
     def _values(self, job: Job) -> Parameters:
         spec = self.campaign.experiments[job.experiment]

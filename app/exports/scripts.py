@@ -32,14 +32,10 @@ def _templates() -> Environment:
     )
 
 
-def submit_script(template: str, plan: Plan, lines: list[str], **values: object) -> str:
+def campaign_script(template: str, plan: Plan, **values: object) -> str:
     # Jobs carry this in the queue, where it tells them from another campaign's of the same name.
     campaign = digest([plan.campaign.name, plan.start.timestamp()])
-    return (
-        _templates()
-        .get_template(template)
-        .render(mark=MARK, campaign=campaign, lines=lines, **values)
-    )
+    return _templates().get_template(template).render(mark=MARK, campaign=campaign, **values)
 
 
 def job_script(submission: Submission, options: list[str] | None, stop_after: int | None) -> str:

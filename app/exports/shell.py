@@ -22,8 +22,8 @@ def shell_files(plan: Plan, chosen: Sequence[Submission]) -> dict[str, str]:
         stop_after = job.minutes * 60 if submission.is_cut or submission.is_trial_run else None
         files[scripts.script_path(submission)] = scripts.job_script(submission, None, stop_after)
     devices = ",".join(map(str, range(_device_count(plan, chosen))))
-    files[scripts.SUBMIT_SCRIPT] = scripts.submit_script(
-        "shell.sh", plan, lines, devices=devices, ledger=LEDGER
+    files[scripts.SUBMIT_SCRIPT] = scripts.campaign_script(
+        "shell.sh", plan, lines=lines, devices=devices, ledger=LEDGER
     )
     return files
 

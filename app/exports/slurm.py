@@ -1,13 +1,12 @@
 """Job scripts for Slurm, and the `submit.sh` that submits each of them once."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from runplan.exports import scripts
 from runplan.exports.sbatch import USUAL_GPUS_PER_NODE, sbatch_options, time_limit
 from runplan.exports.submissions import Submission, digest
-from runplan.models.ledger import SACCT_COMMAND
+from runplan.models.ledger import SACCT_FIELDS
 from runplan.models.plan import Plan
 
 LEDGER_SCRIPT = "sacct.sh"
@@ -44,25 +43,19 @@ def slurm_files(
             "nice": int(rank * nice_step),
             "pool": pools.get(submission.job.pool or ""),
             "cap": submission.pool.max_queued if submission.pool else least_cap,
+            "partition": submission.pool and submission.pool.partition,
             "cut": int(submission.is_cut),
             "sets": " ".join(filter(None, (_VARIABLES.get(o.split("=")[0]) for o in options))),
         }
         ordered = replace(submission, behind=()) if loose else submission
         lines.append(scripts.job_line(ordered, settings))
     lines += (f"later {submission.job.id}" for submission in later)
-    files[scripts.SUBMIT_SCRIPT] = scripts.submit_script(
-        "slurm.sh", plan, lines, export_id=digest(lines), has_facts=int(bool(plan.facts))
+    files[scripts.SUBMIT_SCRIPT] = scripts.campaign_script(
+        "slurm.sh", plan, lines=lines, export_id=digest(lines), has_facts=int(bool(plan.facts))
     )
-    files[LEDGER_SCRIPT] = _ledger_script(plan)
-    return files
-
-
-def _ledger_script(plan: Plan) -> str:
-    """A plan holds what happened before it was made, so the ledger need not reach further back."""
     made = int(plan.clock.at(plan.now_minute or 0).timestamp())
-    since = f"days=$((($(date +%s) - {made}) / 86400 + 2))"
-    command = re.sub(r"-S \S+", '-S "now-$((days > 2 ? days : 2))days"', SACCT_COMMAND)
-    return f'#!/bin/bash\n{scripts.MARK}\n{since}\n{command} "$@"\n'
+    files[LEDGER_SCRIPT] = scripts.campaign_script("sacct.sh", plan, made=made, fields=SACCT_FIELDS)
+    return files
 
 
 def _fact_lines(plan: Plan) -> Iterator[str]:

@@ -7,7 +7,7 @@ set -o pipefail
 <% for name, command in commands.items() %>
 
 <% if command %>
-run<{ loop.index if shared else "" }>() (
+runplan_run<{ loop.index if shared else "" }>() (
 trap 'exit 143' TERM
 <% if "\n" in command %>
 set -e
@@ -15,7 +15,7 @@ set -e
 <{ command }>
 )
 <% else %>
-run<{ loop.index if shared else "" }>() {
+runplan_run<{ loop.index if shared else "" }>() {
   echo "runplan: <{ name }> has no command: give its experiment one, then plan and export again" >&2
   return 1
 }
@@ -47,17 +47,21 @@ fi
 <% if shared %>
 # These runs share one GPU. Each has a name of its own, so that a ledger tells which succeeded.
 <% if slurm %>
-start() { srun --overlap --nodes=1 --ntasks=1 --export=ALL --job-name="$1" bash -o pipefail -c "$2"; }
+runplan_start() { srun --overlap --nodes=1 --ntasks=1 --export=ALL --job-name="$1" bash -o pipefail -c "$2"; }
 <% else %>
-start() { "$2" && if [[ $RUNPLAN_DIR ]]; then echo "$1" >>"$RUNPLAN_DIR/state/<{ job.id }>.runs"; fi; }
+runplan_start() {
+  "$2"
+  (($? == 0)) || return
+  [[ ! $RUNPLAN_DIR ]] || echo "$1" >>"$RUNPLAN_DIR/state/<{ job.id }>.runs"
+}
 <% endif %>
-run() {
+runplan_run() {
   local pid pids=() status=0
 <% for name in commands %>
 <% if slurm %>
-  export -f run<{ loop.index }>
+  export -f runplan_run<{ loop.index }>
 <% endif %>
-  start <{ name }> run<{ loop.index }> & pids+=($!)
+  runplan_start <{ name }> runplan_run<{ loop.index }> & pids+=($!)
 <% endfor %>
   for pid in "${pids[@]}"; do wait "$pid" || status=$?; done
   return $status
@@ -65,21 +69,21 @@ run() {
 
 <% endif %>
 <% if stop_after %>
-stop() {
+runplan_stop() {
   kill -TERM -- "-$child" 2>/dev/null
   for _ in {1..100}; do kill -0 -- "-$child" 2>/dev/null || return 0; sleep 0.2; done
   kill -KILL -- "-$child" 2>/dev/null
 }
-set -m  # A process group of its own lets `stop` reach all that the command starts.
-run </dev/null &
+set -m  # A process group of its own lets a stop reach all that the command starts.
+runplan_run </dev/null &
 child=$!
 set +m
-trap 'stop; exit 143' TERM INT
+trap 'runplan_stop; exit 143' TERM INT
 while kill -0 "$child" 2>/dev/null && ((SECONDS < <{ stop_after }>)); do
   sleep "$((SECONDS < 2 ? 0 : 1)).05"
 done
 if kill -0 "$child" 2>/dev/null; then
-  stop
+  runplan_stop
 <% if job.smoke %>
   echo "runplan: the smoke test has not failed by its time, so it passes"
 <% else %>
@@ -94,8 +98,8 @@ fi
 # Waits for the command, which thus has Slurm's grace time to save a checkpoint.
 trap '[[ $RUNPLAN_DIR ]] && : >"$RUNPLAN_DIR/state/$SLURM_JOB_ID.stopped"; exit 143' TERM
 <% endif %>
-run
-status=$?
+runplan_run
+status=$?  # Not `|| exit`, which would turn off `set -e` in the command.
 ((status == 0)) || exit $status
 <% endif %>
 <% if slurm %>

@@ -91,6 +91,17 @@ judge() {
   fi
 }
 
+# Slurm accepts a job whose limit is over its partition's, and then never starts it.
+read_partitions() {
+  local name time
+  while IFS='|' read -r name time; do
+    [[ $time =~ ^(([0-9]+)-)?(([0-9]+):)?([0-9]+):[0-9]+$ ]] || continue
+    set -- "${BASH_REMATCH[@]}"
+    longest[/${name%\*}]=$((10#0$3 * 1440 + 10#0$5 * 60 + 10#$6))
+    [[ $name == *\* && ! $SBATCH_PARTITION ]] && longest[/]=${longest[/${name%\*}]}
+  done < <(sinfo -h -a -o '%P|%l' 2>/dev/null)
+}
+
 look_around() {
   local name id rest forgotten=()
   [[ -e $journal ]] && while read -r name id rest; do
@@ -234,7 +245,13 @@ submit() {
   local script=$RUNPLAN_DIR/jobs/$name.sh log=${RUNPLAN_DIR//%/%%}/logs/%x-%j.out reply
   # A backslash turns Slurm's patterns off.
   [[ $RUNPLAN_DIR == *\\* ]] && log=${RUNPLAN_DIR//\\/\\\\}/logs/$name.out
-  local options=(--parsable --output="$log" --comment="runplan:$campaign:$print:$limit")
+  local options=(--parsable --output="$log") most=${longest[/$partition]}
+  if ((most && limit > most && minutes <= most)); then
+    limit=$most options+=(--time="$most")
+  elif ((most && limit > most)); then
+    note overlong "$name (${minutes}m, over ${most}m)"
+  fi
+  options+=(--comment="runplan:$campaign:$print:$limit")
   [[ $dependency ]] && options+=(--dependency="$dependency" --kill-on-invalid-dep=yes)
   ((delay > 0)) && options+=(--begin="now+$delay")
   ((nice > 0)) && options+=(--nice="$nice")
@@ -266,7 +283,7 @@ submit() {
 
 job() {
   local name=$1 attempt=0 print minutes limit nice=0 cap=0 pool=0 begin=0 cut=0 runnable=1
-  local after= previous= behind= waits= sets= obstacle
+  local after= previous= behind= waits= sets= partition= obstacle
   shift
   local "$@"
   wanted[$name]=1
@@ -313,6 +330,7 @@ sum_up() {
   list failed "Failed" " Use 'runplan replan' and export again, or --retry."
   list blocked "Held back by a job that failed or was not submitted"
   list commandless "Not submitted, as their experiments have no command"
+  list overlong "Longer than their partition allows" " Set the pool's max_time and re-plan."
   list rejected "Rejected by sbatch"
   say replace "To be replaced" " Cancel the old jobs, then run this again."
   if ((${#unwanted[@]})) && [[ $cancel && ! $dry_run ]]; then
@@ -324,8 +342,9 @@ sum_up() {
   [[ ! ${count[rejected]} && ! ${count[commandless]} ]]
 }
 
-declare -A ours is_new full
+declare -A ours is_new full longest
 journal=$RUNPLAN_DIR/submitted.txt errors=$RUNPLAN_DIR/state/sbatch-errors
+read_partitions
 look_around
 
 <% for line in lines %>
