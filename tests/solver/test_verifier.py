@@ -52,9 +52,20 @@ def plan_of(description: Data) -> Plan:
 def _job(name: str, keys: Data, campaign: Data) -> Data:
     start, end = keys["at"]
     return {
-        **{"id": name, "experiment": name.split("-")[0], "config": campaign.get("defaults", {})},
-        **{"seed": 1, "trial": None, "smoke": False, "segment": 1, "segments": 1, "after": []},
-        **{"mode": 0, "pool": "lab", "gpus": 1, "start_minute": start, "end_minute": end},
+        "id": name,
+        "experiment": name.split("-")[0],
+        "config": campaign.get("defaults", {}),
+        "seed": 1,
+        "trial": None,
+        "smoke": False,
+        "segment": 1,
+        "segments": 1,
+        "after": [],
+        "mode": 0,
+        "pool": "lab",
+        "gpus": 1,
+        "start_minute": start,
+        "end_minute": end,
         **{key: value for key, value in keys.items() if key != "at"},
     }
 
