@@ -28,7 +28,8 @@ def known_preset(name: str) -> Workload | None:
 
 
 def _plain(name: str) -> str:
-    text = _VARIANT.sub("", re.sub(r"[\s_]+", "-", name.rsplit("/", 1)[-1].strip().lower()))
+    without_owner = re.sub(r"^.*/(?!\d)", "", name.strip().lower())
+    text = _VARIANT.sub("", re.sub(r"[\s_/]+", "-", without_owner))
     text = re.sub(r"vit-(tiny|small|base|large)", lambda m: "vit" + _VIT_SIZES[m[1]], text)
     text = text.replace("patch", "").replace("-", "")
     return _SAME.get(text, text)

@@ -64,6 +64,8 @@ class Workloads:
     def __init__(self, expansion: Expansion) -> None:
         self.expansion: Expansion = proxy(expansion)
         self.campaign = expansion.campaign
+        self._baselines: dict[str, Variant] = {}
+        self._variants: dict[tuple[str, Changes], Variant] = {}
         self._timings: dict[tuple[str, Changes], list[Timing]] = {}
         self._by_variant: dict[tuple[object, ...], list[Timing]] = {}
         self._smoke: dict[str, tuple[int, frozenset[str]]] = {}
@@ -91,7 +93,15 @@ class Workloads:
                 cells = (design | arm | at for arm in comparison.arms for at in comparison.across)
                 yield from ((name, cell) for cell in cells for name in names)
 
-    def baseline(self, experiment: str) -> Variant:
+    def variant(self, experiment: str, changes: Changes) -> Variant:
+        """The workload, then the run's parameters, then its cases, later ones winning."""
+        if experiment not in self._baselines:
+            self._baselines[experiment] = self._baseline(experiment)
+        if (experiment, changes) not in self._variants:
+            self._variants[experiment, changes] = self._variant(experiment, changes)
+        return self._variants[experiment, changes]
+
+    def _baseline(self, experiment: str) -> Variant:
         """At the defaults. One that the experiment does not vary by only fills a gap."""
         spec, variation = (
             self.campaign.experiments[experiment],
@@ -110,9 +120,8 @@ class Workloads:
             keys = {key: stated[key] for key in MODEL_KEYS if key in stated} | keys
         return Variant.of(changed(variant.workload, keys))
 
-    def variant(self, experiment: str, changes: Changes) -> Variant:
-        """The workload, then the run's parameters, then its cases, later ones winning."""
-        baseline, parameters = self.baseline(experiment), self.expansion.changed(changes)
+    def _variant(self, experiment: str, changes: Changes) -> Variant:
+        baseline, parameters = self._baselines[experiment], self.expansion.changed(changes)
         variant = baseline.changed(workload_keys(parameters))
         for case in self.campaign.experiments[experiment].cases:
             if not self.expansion.matches(case.when, changes):

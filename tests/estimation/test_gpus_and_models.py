@@ -1,0 +1,104 @@
+"""GPUs and models by name, and models from a Hugging Face `config.json`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+import runplan
+from runplan.models.errors import InputError
+from runplan.models.estimation.gpus import gpu_table, known_gpu
+from runplan.models.estimation.presets import known_preset, presets
+from runplan.readers.model_config import read_model_config
+
+
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [
+        ("a100", "A100-40GB"),
+        ("NVIDIA A100-SXM4-80GB", "A100-80GB"),
+        ("a100_80", "A100-80GB"),
+        ("H100 80GB", "H100-SXM"),
+        ("h100 pcie", "H100-PCIe"),
+        ("4090", "RTX-4090"),
+        ("RTXA6000", "A6000"),
+        ("Tesla V100-SXM2-32GB", "V100-32GB"),
+        ("A10", None),
+        ("a100 20gb", None),
+        ("L40", None),
+    ],
+)
+def test_everyday_gpu_names(name: str, row: str | None) -> None:
+    assert known_gpu(name) is gpu_table().get(row or "")
+
+
+def test_every_gpu_is_found_by_its_name_and_has_a_source() -> None:
+    assert all(known_gpu(name) is gpu and gpu.source for name, gpu in gpu_table().items())
+
+
+@pytest.mark.parametrize(
+    ("name", "preset"),
+    [
+        ("meta-llama/Llama-2-7b-hf", "llama-2-7b"),
+        ("Meta-Llama-3.1-8B-Instruct", "llama-3.1-8b"),
+        ("vit_base_patch16_224", "vit-b-16"),
+        ("ViT-B-16", "vit-b-16"),
+        ("ViT-B/16", "vit-b-16"),
+        ("ResNet-50", "resnet50"),
+        ("bert-base-uncased", "bert-base"),
+    ],
+)
+def test_presets_take_other_spellings(name: str, preset: str) -> None:
+    assert known_preset(name) is presets()[preset]
+
+
+LLAMA = {
+    "model_type": "llama", "hidden_act": "silu", "num_hidden_layers": 32, "hidden_size": 4096,
+    "intermediate_size": 14336, "num_attention_heads": 32, "num_key_value_heads": 8,
+}  # fmt: skip
+MIXTRAL = LLAMA | {"model_type": "mixtral", "num_local_experts": 8, "num_experts_per_tok": 2}
+BASE = {"num_hidden_layers": 12, "hidden_size": 768}
+
+
+@pytest.mark.parametrize(
+    ("config", "preset"),
+    [
+        (LLAMA | {"vocab_size": 128256}, "llama-3-8b"),
+        (MIXTRAL | {"vocab_size": 32000}, "mixtral-8x7b"),
+        ({"n_layer": 12, "n_embd": 768, "n_inner": None, "vocab_size": 50257}, "gpt2"),
+        (BASE | {"model_type": "bert", "vocab_size": 30522}, "bert-base"),
+        (BASE | {"model_type": "vit", "patch_size": 16}, "vit-b-16"),
+        ({"model_type": "clip", "vision_config": {"patch_size": 16}}, "clip-vit-b-16"),
+    ],
+)
+def test_a_config_gives_the_published_size(
+    tmp_path: Path, config: dict[str, Any], preset: str
+) -> None:
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    read, published = read_model_config(tmp_path), presets()[preset]
+    assert read.family == published.family
+    for key in ("params", "active_params", "forward_flops_per_sample"):
+        assert (getattr(read, key) or 0) == pytest.approx(getattr(published, key) or 0, rel=0.02)
+
+
+def test_keys_beside_a_config_win(tmp_path: Path) -> None:
+    file = tmp_path / "config.json"
+    file.write_text(json.dumps(LLAMA | {"vocab_size": 32000}))
+    workload = runplan.estimate(model=file, params="1B", steps=9, gpu="h100").workload
+    assert (workload["params"], "layers" in workload) == ("1B", False)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("[]", "JSON object"),
+        ('{"model_type": "resnet"}', "no num_hidden_layers"),
+        ('{"is_encoder_decoder": true}', "encoder-decoder"),
+        ('{\n"n_layer": -3}', "config.json:2: n_layer: expected a positive"),
+    ],
+)
+def test_a_config_that_cannot_be_read(tmp_path: Path, text: str, words: str) -> None:
+    (tmp_path / "config.json").write_text(text)
+    with pytest.raises(InputError, match=words):
+        read_model_config(tmp_path)
