@@ -21,6 +21,7 @@ _INNER_COLON = re.compile(r"(?<=\w):(?=[\w/])")
 _HIDDEN_COLON = "\U0010fffd"
 _LONGEST_REPARSED = 200_000
 _INDENT = re.compile(r"^[ \t\xa0]+", re.MULTILINE)
+_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # Left over from a paste out of Markdown.
 _FIXES = {
     "mapping values are not allowed": "check the indentation, and quote text that holds `: `",
     "could not find expected ':'": "write `key: value`, with a space after the colon",
@@ -35,7 +36,7 @@ _FIXES = {
 
 def consume_events(text: str, consume: Callable[[Iterable[Any]], T]) -> T:
     """Calls `consume` with the text's events: again, if the fast parser gives up on them."""
-    text = _with_plain_spaces(text)
+    text = _with_plain_spaces(_FENCE.sub("", text) if "```" in text else text)
     with suppress(ImportError, UnicodeError):
         try:
             return consume(_fast_events(text))

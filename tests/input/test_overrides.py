@@ -52,7 +52,8 @@ CHANGES = ("pools", "lab", "changes")
         ("claims.main.needs+=test", ("claims", "main", "needs"), ["train", "test"]),
         ("experiments.train.time=+40%", ("experiments", "train", "time"), "2h48m"),
         ("experiments.train.command=a: b # c", ("experiments", "train", "command"), "a: b # c"),
-        ("experiments.train.factors.lr.0.50=+1", ("experiments", "train", "factors", "lr"), {"0.5": 3}),
+        ("experiments.train.factors.lr.0.50=+1", ("experiments", "train", "factors", "lr"),
+         {"0.5": 3}),
     ],
 )  # fmt: skip
 def test_override(override: str, key: tuple[Any, ...], value: Any) -> None:

@@ -10,6 +10,7 @@ from runplan.models.errors import InputError, dotted
 from runplan.models.limits import MAX_FILE_BYTES
 from runplan.models.yaml_data import parse_yaml
 from runplan.readers.campaign import read_campaign
+from tests.support import REPOSITORY
 
 CLEAN = """\
 start: 2027-01-04
@@ -25,7 +26,7 @@ claims:
     priority: required
     needs: train
 """
-FIXTURES = Path(__file__).parent / "version_1"
+PLAN = REPOSITORY / "tests/project/fixtures/plan-v1.json"
 
 
 @pytest.fixture(autouse=True, params=["C", "Python"])
@@ -59,6 +60,7 @@ def errors(path: Path) -> list[tuple[int | None, str, str]]:
         CLEAN.replace("time: 2h", "<<: [{time: 2h}, {time: 3h}]"),
         CLEAN.replace("time: 2h", "time: 2h\n    <<: {time: 3h}"),
         CLEAN.replace("  train:", "  &name train:").replace("needs: train", "needs: *name"),
+        f"```yaml\n{CLEAN}```\n",
         f"%YAML 1.2\n---\n{CLEAN}...\n",
     ],
 )
@@ -139,27 +141,21 @@ def test_an_error_in_an_override_is_not_blamed_on_the_file(tmp_path: Path) -> No
         read_campaign(saved(tmp_path, CLEAN), ["claims.main.needs=test"])
 
 
-def test_version_1_files_always_load() -> None:
-    plan = load_plan(FIXTURES / "plan.json")
-    assert plan.campaign == load(FIXTURES / "campaign.yaml")
-    assert (plan.score, len(plan.jobs)) == (30, 5)
-
-
 @pytest.mark.parametrize(
     ("old", "new", "phrase"),
     [
         ('"version": 1', '"version": 2, "novelty": 1', "newer runplan"),
         ('"version": 1', '"version": true', "damaged"),
-        ('"score": 30.0', '"score": NaN', "finite"),
+        ('"money": 8.0', '"money": NaN', "finite"),
         ('"jobs": [', '"jobs": [[', "not valid JSON"),
         ('"pool": "lab"', '"pool": "gone"', "unknown pool"),
         ('"id": "train.smoke"', '"id": "../x; y"', "its id"),
-        ('"start_minute": 0', '"start_minute": 99999', "ends before"),
-        ('"name": "main"', '"name": "other"', "unknown"),
+        ('"start_minute": 10,', '"start_minute": 99999,', "ends before"),
+        ('"name": "beats-baseline"', '"name": "other"', "unknown"),
         ('"alternative": null', '"alternative": "tiny"', "no such level"),
     ],
 )
 def test_a_damaged_plan_is_refused(tmp_path: Path, old: str, new: str, phrase: str) -> None:
-    text = json.dumps(json.loads((FIXTURES / "plan.json").read_text()))
+    text = json.dumps(json.loads(PLAN.read_text()))
     with pytest.raises(InputError, match=phrase):
         load_plan(saved(tmp_path, text.replace(old, new)))

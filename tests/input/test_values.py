@@ -30,7 +30,8 @@ READINGS = {
     },
 }  # fmt: skip
 REFUSALS = {
-    values.parse_duration: {10: "no unit", "-1h": "not a duration", "12:00": "12:00:00", "1,5h": "comma"},
+    values.parse_duration: {10: "no unit", "-1h": "not a duration", "12:00": "12:00:00",
+        "1,5h": "comma"},
     values.parse_number: {"nan": "finite", "1e999": "finite", True: "number", "1,5": "comma"},
     values.parse_share: {25: "25%"},
     values.parse_span: {"5..3": "upwards", 0: "upwards", 2.5: "count"},
