@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
-from runplan.models.calendars import pool_sizes
+from runplan.models.calendars import periods, pool_sizes
 from runplan.models.campaign import Campaign
 from runplan.models.clock import Clock
 from runplan.models.expansion import Expansion, Trials
@@ -42,15 +42,24 @@ def _filled(
     campaign: Campaign, clock: Clock, pools: list[tuple[str, Pool]], hours: float, money: float
 ) -> Supply:
     work, limits = 0.0, []
+    units = {
+        name: _usable(
+            campaign, sum(p.units for p in periods(grants, clock, campaign.horizon(clock)))
+        )
+        for name, grants in campaign.allowances.items()
+    }
     for name, pool in pools:
+        rates = {allowance: rate for allowance, rate in pool.billing.rates.items() if rate}
         caps = {
             "budget.gpu_hours": hours,
             "budget.money": money / pool.price if pool.price else math.inf,
             f"pools.{name}.gpu_hours": _usable(campaign, pool.gpu_hours),
             "deadline": _room(pool, clock, campaign.horizon(clock)),
         }
+        caps |= {f"allowances.{key}": units[key] / rate for key, rate in rates.items()}
         limit, taken = min(caps.items(), key=lambda cap: cap[1])
         hours, money = hours - taken, money - taken * pool.price
+        units |= {key: units[key] - taken * rate for key, rate in rates.items()}
         work += taken * pool.speed
         limits.append(limit)
     return Supply(work, tuple(dict.fromkeys(limits)))

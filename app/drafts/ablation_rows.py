@@ -125,8 +125,7 @@ def _variant(row: Row, table: Table, reading: Reading | None) -> Variant:
     variant = Variant(row, name[:200], None, seeds, None, None, gpus, seeds_guess=seeds_guess)
     variant.priority, variant.priority_guess = reading or (None, "")
     for column in _COSTS:
-        is_needed = column == "GPU-hours" or not (variant.gpu_hours or variant.multiplier)
-        if is_needed or (column == "total GPU-hours" and not variant.gpu_hours):
+        if variant.gpu_hours is None:
             _read_cost(variant, table, column)
     return variant
 
@@ -143,8 +142,8 @@ def _cell(row: Row, table: Table, column: str, parse: Callable[[str], _Value]) -
 def _read_cost(variant: Variant, table: Table, column: str) -> None:
     row, header = variant.row, table.headers.get(column, "")
     is_relative = _TIMES.search(row[column]) or row[column].endswith("%")
-    if column == "multiplier" or (is_relative and not variant.multiplier):
-        variant.multiplier = _cell(row, table, column, _multiplier)
+    if column == "multiplier" or is_relative:
+        variant.multiplier = variant.multiplier or _cell(row, table, column, _multiplier)
     elif hours := _cell(row, table, column, lambda text: _hours(text, _unit_in(header) or "h")):
         if column == "total GPU-hours":
             hours /= variant.seeds.high

@@ -85,7 +85,7 @@ def _outline(path: Path, room: Room) -> Outline:
     if is_workbook(path):
         return outline_table(path, room, None)
     text, suffix = read_text(path), path.suffix.lower()
-    if suffix in _TABLE_SUFFIXES or re.search(r"(?m)^[ |:]*-{3}[-: ]*\|", text):
+    if suffix in _TABLE_SUFFIXES or re.search(r"(?m)^[ |:]*-[-: ]*\|", text):
         return outline_table(path, room, text)
     if suffix in _DATA_SUFFIXES or re.search(r"(?m)^(parameters|hydra):", text):
         return _outline_data(text, path)

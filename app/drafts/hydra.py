@@ -28,7 +28,9 @@ def is_hydra_data(data: Any) -> bool:
 
 
 def is_hydra_text(text: str) -> bool:
-    return any(_command_lines(text))
+    """A table can have an override in a cell, but it starts with a header."""
+    first_lines = [number for number, _ in commands_in(text)][:1]
+    return any(_has_program(words) or [n] == first_lines for n, words in _command_lines(text))
 
 
 def outline_hydra_data(data: Any, path: Path) -> Outline:
