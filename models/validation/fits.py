@@ -86,6 +86,8 @@ class _Room:
         if not ways:
             if not self.campaign.pools:
                 return "the campaign has no `pools`"
+            if spec.workload:  # Its own check reports this, with the memory that it needs.
+                return None
             return "none that its `pools` and `modes` allow has GPUs with enough `memory`"
         obstacles: dict[str | None, str] = {}
         for way in ways:

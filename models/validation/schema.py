@@ -140,7 +140,7 @@ def _kind_fix(shape: Shape | None, expected: list[str], value: Any) -> str | Non
     if expected == ["a list"] and isinstance(value, dict):
         return "put it in `[ ]`, or start it with `- `"
     if shape and shape.fields:
-        return f"its keys are {', '.join(shape.fields)}"
+        return f"give keys such as {', '.join(list(shape.fields)[:6])}"
     return "write it as `name: ...`" if shape and shape.entry else None
 
 

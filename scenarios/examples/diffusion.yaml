@@ -5,7 +5,7 @@ deadline: 24d
 write_up: 3d
 budget: {money: 600}
 pools:
-  lab: {gpu: A100-80GB, gpus: 16, gpu_hours: 2400}
+  lab: {gpu: A100-80GB, gpus: 16, gpu_hours: 1500}
   spot: {gpu: A100-40GB, gpus: 8, price: 0.9, preemption: {every: 12h}}
 resources:
   scratch: {total: 1TB}

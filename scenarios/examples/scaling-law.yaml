@@ -3,7 +3,7 @@
 name: scaling-law
 deadline: 35d
 write_up: 4d
-budget: {gpu_hours: 21000}
+budget: {gpu_hours: 16000}
 reserve: 10%
 tiers: strict
 pools:
