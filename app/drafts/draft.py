@@ -125,7 +125,9 @@ def _limits(outline: Outline, gpus: int | None, gpu_hours: float | None) -> list
 
 def _paper(outline: Outline) -> list[Entry]:
     defaults = tuple(Entry(name, value) for name, value in outline.defaults.items())
+    resources = tuple(Entry(name, {}) for name in sorted(outline.resources))
     sections = [
+        Entry("resources", under=resources, comment="To limit one, write `{at_once: 64}`."),
         Entry("defaults", under=defaults, comment="The baseline's parameters."),
         Entry("experiments", under=tuple(outline.experiments), comment="What one run costs."),
         Entry(

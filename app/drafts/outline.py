@@ -20,6 +20,8 @@ class Outline:
     kind: str
     """What the source was taken for: `an ablation table`."""
     defaults: Parameters = field(default_factory=dict)
+    resources: set[str] = field(default_factory=set)
+    """What runs use besides GPUs. The source does not say how much there is."""
     pool: list[Entry] = field(default_factory=list)
     """The pool's keys, other than its size."""
     experiments: list[Entry] = field(default_factory=list)

@@ -18,7 +18,8 @@ _INDEX_IS_SEED = re.compile(r"""(?i)seed["'=\s]+\$\{?SLURM_ARRAY_TASK_ID""")
 
 
 def outline_folder(folder: Path) -> Outline:
-    texts, unread = {}, []
+    texts: dict[Path, str] = {}
+    unread: list[Finding] = []
     for path in sorted(folder.rglob("*")):
         is_script = path.suffix.lower() in _SCRIPT_SUFFIXES
         is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
@@ -72,6 +73,7 @@ def _starts_like_a_script(path: Path) -> bool:
 
 def _add_script(outline: Outline, script: Script, path: Path) -> None:
     (gpus, _), minutes, tasks = script.gpus(), script.minutes(), script.tasks()
+    uses = script.uses()
     if not script.body:
         raise ValueError("it has no command")
     name, gpus_guess = outline.new_name(path.stem), ""
@@ -89,6 +91,7 @@ def _add_script(outline: Outline, script: Script, path: Path) -> None:
             duration_text(minutes or GUESSED_MINUTES),
             guess=time_guess if minutes else f"{path} has no time limit",
         ),
+        *([Entry("uses", uses)] if uses else []),
         Entry(
             "command",
             "\n".join([*first, *folder, without_placeholders(script.body)]),
@@ -97,6 +100,7 @@ def _add_script(outline: Outline, script: Script, path: Path) -> None:
     )
     outline.experiments.append(Entry(name, under=entries, comment=f"From {path}."))
     outline.add_claim(name, design)
+    outline.resources |= uses.keys()
     outline.widest = max(outline.widest, gpus)
     if "dependency" in script.options:
         outline.remarks.append(f"{path} waits for another job: give `{name}` an `after`")

@@ -10,6 +10,7 @@ DIRECTIVE = re.compile(r"(?m)^#SBATCH\s(.*)")
 _LONG_NAMES = {
     "t": "time", "N": "nodes", "n": "ntasks", "G": "gpus", "J": "job-name", "p": "partition",
     "A": "account", "q": "qos", "a": "array", "d": "dependency", "D": "chdir",
+    "c": "cpus-per-task",
 }  # fmt: skip
 
 
@@ -22,14 +23,25 @@ class Script:
 
     def gpus(self) -> tuple[int, str | None]:
         """Over all nodes, and their type if one is named."""
-        nodes = self._count("nodes", 1)
-        tasks = self._count("ntasks", nodes * self._count("ntasks-per-node", 1))
+        nodes, tasks = self._nodes_and_tasks()
         for option, times in (("gpus", 1), ("gpus-per-node", nodes), ("gpus-per-task", tasks)):
             if option in self.options:
                 count, kind = gres_request(f"gpu:{self.options[option]}")
                 return count * times, kind
         count, kind = gres_request(self.options.get("gres", ""))
         return count * nodes, kind
+
+    def uses(self) -> dict[str, int | str]:
+        """The CPU cores and RAM that it asks for, over all nodes."""
+        (nodes, tasks), gpus = self._nodes_and_tasks(), self.gpus()[0]
+        cpus = gpus * self._count("cpus-per-gpu", 1) if "cpus-per-gpu" in self.options else 0
+        cpus = cpus or tasks * self._count("cpus-per-task", 1)
+        uses: dict[str, int | str] = {"cpus": cpus} if cpus > 1 else {}
+        for option, times in (("mem", nodes), ("mem-per-cpu", cpus), ("mem-per-gpu", gpus)):
+            size = re.fullmatch(r"([1-9]\d{0,8})([KMGT]?)B?", self.options.get(option, "").upper())
+            if size and times:
+                uses["ram"] = f"{int(size[1]) * times}{size[2] or 'M'}iB"
+        return uses
 
     def minutes(self) -> float | None:
         """Its time limit. To sbatch, `5:30` starts with minutes and `1-5:30` with days."""
@@ -51,6 +63,10 @@ class Script:
         if not all(index.isdigit() for index in indices):
             raise ValueError(f"`--array={text}` is not a list such as `0-9` or `1,3,5`")
         return sorted(set(map(int, indices)))
+
+    def _nodes_and_tasks(self) -> tuple[int, int]:
+        nodes = self._count("nodes", 1)
+        return nodes, self._count("ntasks", nodes * self._count("ntasks-per-node", 1))
 
     def _count(self, option: str, default: int) -> int:
         text = self.options.get(option, str(default))

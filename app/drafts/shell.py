@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from runplan.models.commands import as_argument, placeholders
 from runplan.models.values import Scalar
 
-_WORD = re.compile(r"""#.*|[;&|]+|(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|[^\s;&|])+""")
+_WORD = re.compile(r"""#.*|(?!&>)[;&|]+|(?:\\.|>&|&>|"(?:\\.|[^"\\])*"|'[^']*'|[^\s;&|])+""")
 
 
 def commands_in(text: str) -> Iterator[tuple[int, list[str]]]:
@@ -16,7 +16,7 @@ def commands_in(text: str) -> Iterator[tuple[int, list[str]]]:
     for line in re.split(r"(?<!\\)\n", re.sub(r"\\[ \t]+\n", "\\\n", text)):
         words: list[str] = []
         for word in [*_WORD.findall(line.replace("\\\n", " ")), ";"]:
-            if word[0] not in "#;&|":
+            if word[0] not in "#;&|" or word.startswith("&>"):
                 words.append(word)
             elif words:
                 yield number, words

@@ -175,10 +175,17 @@ def test_sbatch_requests(directives: str, gpus: int, minutes: float) -> None:
     assert (script.gpus()[0], script.minutes()) == (gpus, minutes)
 
 
+def test_a_redirection_stays_whole() -> None:
+    campaign, _ = drafted("a.sh", "python a.py -m x=1,2 >log 2>&1 &")
+    assert campaign.experiments["a"].command == "python a.py x={x} >log 2>&1"
+
+
 def test_a_folder_of_scripts() -> None:
     Path("jobs/more").mkdir(parents=True)
     body = "SEED=$SLURM_ARRAY_TASK_ID\n# say it\necho ${SEED} {SEED}"
-    Path("jobs/a.sh").write_text(f"#SBATCH -G 2 -t 3:00:00 -a 41-43 -p gpu\n{body}")
+    Path("jobs/a.sh").write_text(
+        f"#SBATCH -G 2 -t 3:00:00 -a 41-43 -p gpu -c4 --mem-per-cpu=2G\n{body}"
+    )
     Path("jobs/more/a.slurm").write_text("#SBATCH -G 1 -t 60 -a 0-8:4\nls")
     Path("jobs/bad.sh").write_text("#SBATCH -t $LIMIT\nls")
     Path("jobs/setup.sh").write_text("ls")
@@ -186,6 +193,7 @@ def test_a_folder_of_scripts() -> None:
     campaign = parse_document(draft.text, "draft").validate(Campaign)
     assert tiers(campaign) == [0, 3 * 6 + 3 * 1, 0]
     assert campaign.pools["lab"].partition == "gpu"
+    assert campaign.experiments["a"].uses == {"cpus": 4, "ram": pytest.approx(8.589934592)}
     assert "bad.sh" in draft.notes[0]
     assert "setup.sh" in draft.notes[1]
     command = fill(campaign.experiments["a"].command, {"seed": 2})
