@@ -27,9 +27,9 @@ def command(
         file = campaign or options.DEFAULT_CAMPAIGN
         results.append(check(file, plan=plan, overrides=overrides or ()))
     if not campaign and (plan or options.DEFAULT_PLAN.is_file()):
-        own = check(plan=plan or options.DEFAULT_PLAN, overrides=(plan and overrides) or ())
-        source = own.plan and campaign_file_of(own.plan, plan or options.DEFAULT_PLAN)
-        stale = changes_since(own.plan, source) if own.plan else []
+        path = plan or options.DEFAULT_PLAN
+        own = check(plan=path, overrides=overrides if plan and overrides else ())
+        stale = changes_since(own.plan, campaign_file_of(own.plan, path)) if own.plan else []
         results.append(replace(own, warnings=tuple(stale)))
     errors = [error for result in results for error in result.errors]
     faults = [fault for result in results for fault in result.faults]

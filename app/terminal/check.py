@@ -22,8 +22,8 @@ def check_output(
     doubts = f", {words.plural(len(warnings), 'warning')}" if warnings else ""
     if errors or campaign is None:
         return [Text.assemble((words.plural(len(errors), "error"), "bold red"), doubts)]
-    sizes = {"claim": campaign.claims, "experiment": campaign.experiments, "pool": campaign.pools}
-    size = ", ".join(words.plural(len(things), noun) for noun, things in sizes.items())
+    counts = len(campaign.claims), len(campaign.experiments), len(campaign.pools)
+    size = ", ".join(map(words.plural, counts, ("claim", "experiment", "pool")))
     name = campaign.name or "The campaign"
     lines = [Text.assemble(f"{name} ({size}): ", ("no errors", "bold green"), doubts)]
     if plan is not None:
