@@ -70,6 +70,7 @@ def overridden(
 
 
 def _apply(data: dict[str, Any], override: str, clock: Clock) -> KeyPath:
+    override = override.encode(errors="replace").decode()  # A shell can pass any bytes.
     if not (parts := _OVERRIDE.fullmatch(override)) or not _WORD.search(parts[1].strip()):
         fix = "write it like `pools.lab.gpus=4`"
         raise InputError(Finding(f"`{override}` is not KEY=VALUE", fix=fix))

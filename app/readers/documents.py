@@ -85,11 +85,16 @@ def parse_document(text: str, file: str) -> Document:
 def parse_json(text: str, file: str) -> Document:
     """Reads strict JSON, fast enough for the largest plans."""
     try:
-        return Document(file, text, json.loads(text, object_pairs_hook=_without_duplicates))
+        data = json.loads(text, object_pairs_hook=_without_duplicates)
+        if re.search(r"\\u[dD]", text):
+            json.dumps(data, ensure_ascii=False).encode()  # Fails on half of a character.
+        return Document(file, text, data)
     except json.JSONDecodeError as error:
         cut_short = not text[error.pos :].strip() or error.msg.startswith("Unterminated")
         cause = "it ends too early" if cut_short else re.sub(r" at$", "", error.msg.lower())
         finding = Finding(f"this is not valid JSON: {cause}", file=file, line=error.lineno)
+    except UnicodeEncodeError:
+        finding = Finding("this holds a `\\u` escape that is no character", file=file)
     except RecursionError:
         finding = Finding("this is nested too deeply", file=file)
     except ValueError as error:

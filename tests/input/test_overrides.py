@@ -70,6 +70,7 @@ def test_override(override: str, key: tuple[Any, ...], value: Any) -> None:
         ("pools.lab.gpus=-9", "at least 0"),
         ("pools.lab.gpus+=1", "appends to a list"),
         ("pools.lab.changes.2.gpus=1", "list of 2"),
+        ("deadline=\udcff", "expected a moment"),
         ("deadline=+3", "no unit"),
         ("experiments.train.time=-3h", "below zero"),
         ("pools.lab={gpus: 1", "not valid YAML"),

@@ -147,6 +147,7 @@ def test_an_error_in_an_override_is_not_blamed_on_the_file(tmp_path: Path) -> No
         ('"version": 1', '"version": 2, "novelty": 1', "newer runplan"),
         ('"version": 1', '"version": true', "damaged"),
         ('"money": 8.0', '"money": NaN', "finite"),
+        ('"deadline": "', '"deadline": "\\ud800', "no character"),
         ('"jobs": [', '"jobs": [[', "not valid JSON"),
         ('"pool": "lab"', '"pool": "gone"', "unknown pool"),
         ('"id": "train.smoke"', '"id": "../x; y"', "its id"),
