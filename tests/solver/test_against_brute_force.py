@@ -1,9 +1,11 @@
 """On random tiny campaigns, the solver's optimum is the true one and its proofs hold."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from random import Random
+from typing import Any
 
 import pytest
 
@@ -66,3 +68,25 @@ def test_weights_from_a_millionth_to_a_billion_give_the_right_plan(seed: int) ->
         assert list(worth_of(plan)) == pytest.approx(list(best), rel=1e-9, abs=0)
         assert plan.bound >= best.score * ROUNDING
         assert plan.required_bound >= best.required * ROUNDING
+
+
+def in_hours(value: Any, key: object = None) -> Any:
+    """Minutes become hours, and whatever is spent grows sixty times with them."""
+    if isinstance(value, dict):
+        return {name: in_hours(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [in_hours(item) for item in value]
+    if key in ("gpu_hours", "money", "units"):
+        return value * 60
+    return re.sub(r"^(\d+)m$", r"\1h", value) if isinstance(value, str) else value
+
+
+@pytest.mark.parametrize("seed", seeds(24))
+def test_the_same_campaign_in_hours_does_at_least_as_well(seed: int) -> None:
+    """Every timetable in whole hours is still open, however the solver treats a long horizon."""
+    # Less is lost to rounding, and under these two a shorter job can be worse.
+    features = [name for name in FEATURES if name not in ("billing", "share_gpu")]
+    data = random_campaign(60_000 + 2 * seed, features)
+    with oracle_for(data) as oracle:
+        best, plan = oracle.worth(), solved(in_hours(data), COVERAGE).plan
+        assert [round(x, 7) for x in worth_of(plan)] >= [round(x, 7) for x in best]

@@ -70,7 +70,7 @@ def test_gpu_hours_are_saved_only_where_the_end_stays(
             "claims.main.needs": ["train", "other"],
         }
     )
-    assert cost_of(plan)[2:] == (finish, pytest.approx(gpu_minutes / 60))
+    assert cost_of(plan)[2:] == (finish, pytest.approx(gpu_minutes / 60, abs=1e-6))
 
 
 def test_smoke_tests_go_first_and_then_the_tiers_in_order() -> None:

@@ -83,6 +83,38 @@ def test_nothing_is_lost_while_all_goes_as_planned(seed: int) -> None:
     assert later >= [round(value, 7) for value in worth_of(plan)], (now, json.dumps(data))
 
 
+def setbacks(plan: Plan, now: int, random: Random) -> tuple[Job, ...]:
+    """Running jobs may overrun, fail or be stopped, and finished ones may be voided."""
+    facts = []
+    hosts = {job.host for job in plan.jobs}
+    for job in facts_at(plan, now):
+        changes: list[Data] = [{}]
+        if job.state == "running" and job.host is None and job.id not in hosts:
+            changes += [{"end_minute": job.end_minute + random.randint(1, 4)}]
+            changes += [{"state": "failed", "end_minute": now}]
+            if plan.campaign.experiments[job.experiment].resumable and not job.smoke:
+                changes += [{"state": "done", "end_minute": now, "segments": job.segment + 1}]
+        elif job.state == "done" and random.random() < 0.2 and job.segments == 1:
+            changes = [{"state": "failed"}]
+        facts.append(job.model_copy(update=random.choice(changes)))
+    return tuple(facts)
+
+
+@pytest.mark.parametrize("seed", seeds(30))
+def test_any_setback_gives_a_verified_plan_whatever_the_old_plan_was(seed: int) -> None:
+    data, random = random_campaign(70_000 + 7 * seed), Random(seed)
+    plan = solved(data, COVERAGE).plan
+    now = random.randint(1, max(1, plan.finish_minute - 1))
+    facts = setbacks(plan, now, random)
+    scales = {job.experiment: random.choice([0.5, 1, 1.4]) for job in facts if not job.smoke}
+    data = with_more(data, "time")
+    warm = solved(data, situation=Situation(plan.start, now, facts, scales, plan)).plan
+    assert verify(warm) == []
+    assert sorted(map(_start, warm.facts)) == sorted(map(_start, facts))
+    cold = optimum(data, Situation(plan.start, now, facts, scales))
+    assert [round(value, 7) for value in worth_of(warm)] == cold, (now, json.dumps(data))
+
+
 @pytest.mark.parametrize("example", ["lora-glue", "rlhf"])
 def test_a_seed_and_a_work_limit_give_the_same_plan_every_time(example: str) -> None:
     text = (REPOSITORY / "scenarios" / "examples" / f"{example}.yaml").read_text()
