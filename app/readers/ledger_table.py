@@ -112,6 +112,8 @@ def _instant(row: Row, column: str, clock: Clock) -> datetime | None:
     try:
         if re.fullmatch(r"\d{10}", text):
             return slurm_values.parse_instant(text, clock.zone)
+        if re.fullmatch(r"[45]\d{4}([.,]\d+)?", text):
+            raise ValueError(f"`{text}` looks like a spreadsheet's date; format the cell as a date")
         if re.fullmatch(r"[\d.,]+\s*[a-zA-Z]+", text):
             text = row.plain(column)
         moment = parse_moment(text)

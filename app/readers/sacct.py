@@ -64,6 +64,8 @@ def ledger_of(
     ran = [entry for entry in reader.entries if entry.elapsed]
     if ran and all(entry.gpus == 0 for entry in ran):
         reader.warn("no job in it holds a GPU; Slurm lists GPUs only where the site tracks them")
+    if reader.entries and not any(entry.name for entry in reader.entries):
+        reader.warn("it gives no JobName, so its jobs cannot be matched to a plan")
     notes = tuple(f"{file}: {warning}" for warning in reader.warnings)
     return Ledger(entries=_attempts(reader.entries), file=file, warnings=notes)
 
@@ -109,6 +111,8 @@ class _Reader:
         gpus, gpu_type = self._gpus(cells)
         if not _has_started(state, elapsed, cells):
             start, elapsed, gpus = None, timedelta(0), 0
+        if name == "allocation" and not cells.get("partition"):
+            self.warn("Slurm has not yet stored the names of some new jobs; run sacct again")
         name_is_cut = record.is_narrow and name.endswith("+")
         if name_is_cut:
             self.warn("its columns cut job names short; sacct -P keeps them whole")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from runplan.models.errors import Finding, InputError
 
 _RULE = re.compile(r"\s*-+( +-+)*\s*")
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _NOISE = re.compile(
     r"\s*(```|#|(sacct|sacctmgr|sshare): "
     r"|(\(\S+\) )?(\[[^\]|]*\]|[\w.-]+@[^\s|]+( [^\s|]+)?|[\w.-]*)\s?[$#%>❯](\s|$))"
@@ -46,7 +47,7 @@ def read_records(
 
     `is_sound` picks the reading of a row in which a value holds the delimiter.
     """
-    lines = text.split("\n")
+    lines = _COLOUR.sub("", text).split("\n")
     split: Splitter | None = None
     records, is_narrow = [], False
     for number, (line, below) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
@@ -86,7 +87,7 @@ def _delimited_header(
 def _fields(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         return re.sub(r"(?<=CANCELLED) by \d+", "", line).split()
-    if delimiter in (",", ";", "\t") and '"' in line:
+    if len(delimiter) == 1 and (line.startswith('"') or (delimiter != "|" and '"' in line)):
         try:
             return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
         except csv.Error as error:

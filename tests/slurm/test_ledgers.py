@@ -51,6 +51,7 @@ HABITS = {
     "no header": ROW,
     "no header, more columns": ROW.replace("ED|", "ED|2027-01-04T08:00:00|") + "|02:00:00",
     "tabs": f"{HEADER}\n{ROW}".replace("|", "\t"),
+    "coloured by grep": f"{HEADER}\n{ROW}".replace("train", "\x1b[01;31m\x1b[Ktrain\x1b[m"),
     "commas": f"{HEADER}\n{ROW}".replace("|", ","),
     "epoch": f"{HEADER}\n7|train|CD|{EPOCH}|{EPOCH + 5400}|01:30:00|{TRES}",
     "offset": f"{HEADER}\n7|train|COMPLETED|2027-01-04T03:00:00-0500|Unknown|01:30:00|{TRES}",

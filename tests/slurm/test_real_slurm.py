@@ -1,6 +1,7 @@
 """Exported scripts on a real Slurm. Run as root with `pytest -m slurm`."""
 
 import json
+import re
 import subprocess
 import tempfile
 import time
@@ -13,7 +14,14 @@ import pytest
 from runplan.api.export import export
 from runplan.readers.ledger import read_ledger
 from tests.slurm.helpers import AWKWARD_VALUES, LOOP, bash, planned, required, trace
-from tests.support import SHARED, needs_shared, run_cli, second_opinion
+from tests.support import (
+    SHARED,
+    make_campaign,
+    needs_shared,
+    run_cli,
+    second_opinion,
+    write_campaign,
+)
 
 pytestmark = [pytest.mark.slurm, needs_shared, pytest.mark.usefixtures("cluster", "folder")]
 POOL = {"gpus": 2, "partition": "gpu", "account": "lab", "gres": "a100"}
@@ -68,9 +76,10 @@ def ids(out: str = "plan") -> dict[str, str]:
 
 def ledger_text() -> str:
     """Only this test's jobs, once the database has heard that they ended."""
-    jobs = ",".join(line.split()[1] for line in trace("plan/submitted.txt"))
-    wait_until(lambda: not {"RUNNING", "PENDING"} & set(slurm("sacct", "-Xj", jobs).split()))
-    return bash("plan/sacct.sh", "-j", jobs).stdout
+    jobs = {line.split()[1] for line in trace("plan/submitted.txt")}
+    ask = ["sacct", "-nPX", "-o", "Partition,End", "-j", ",".join(jobs)]
+    wait_until(lambda: len(re.findall(r"gpu\|\d", slurm(*ask))) == len(jobs))
+    return bash("plan/sacct.sh", "-j", ",".join(jobs)).stdout
 
 
 def states() -> dict[str, str]:
@@ -98,7 +107,8 @@ def test_the_whole_loop() -> None:
     assert run_cli("export", "--json").json["jobs"] == ["train.s2", "eval.s2"]
     assert "Submitted: 2." in submit()
     drain()
-    status = run_cli("status", "--ledger", "-", "--json", stdin=ledger_text()).json
+    Path("last-ledger.txt").write_text(ledger_text())
+    status = run_cli("status", "--ledger", "last-ledger.txt", "--json").json
     assert [claim["complete"] for claim in status["claims"]] == [True]
     assert sorted(trace()) == sorted(
         f"{kind}.{end}" for kind in ("train", "eval") for end in ("smoke", "s1", "s2")
@@ -215,3 +225,30 @@ def test_a_new_plan_keeps_what_still_does_and_names_what_to_cancel() -> None:
     Path("go").touch()
     drain()
     assert trace() == ["new", "new"]
+
+
+def test_a_replan_hangs_new_jobs_on_a_running_parent_and_cancels_a_voided_one() -> None:
+    experiments = {
+        "train": {"time": "1h", "command": f"{UNTIL_GO}; echo {{run}} >>trace"},
+        "eval": {"time": "1h", "after": "train", "command": "echo {run} >>trace"},
+    }
+    claims = required("eval", seeds=2)
+    write_campaign(
+        make_campaign(start=None, pools={"lab": POOL}, experiments=experiments, claims=claims)
+    )
+    run_cli("plan", "--work-limit", 1)
+    run_cli("export", "--within", "30m")
+    submit()
+    old = ids()
+    ask = ["plan/sacct.sh", "-X", "-j", ",".join(old.values())]
+    wait_until(lambda: all(f"{name}|gpu|RUNNING" in bash(*ask).stdout for name in old))
+    ledger = bash(*ask).stdout
+    done = run_cli("replan", "--ledger", "-", "--void", "train.s2", "--work-limit", 1, stdin=ledger)
+    assert done.code == 0, done.text
+    run_cli("export")
+    assert submit().endswith(f"scancel {old['train.s2']}\n")
+    assert "Submitted: 2." in submit("--cancel")
+    Path("go").touch()
+    drain()
+    assert sorted(trace()) == ["eval.s1", "eval.s2", "train.s1", "train.s2"]
+    assert trace().index("train.s1") < trace().index("eval.s1")
