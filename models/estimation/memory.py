@@ -37,8 +37,9 @@ def peak_memory(setup: Setup, constants: Constants) -> Memory:
     gradients = setup.trained_params * setup.value_bytes / setup.split(2)
     optimizer = setup.trained_params * (_STATE_BYTES - 2 * setup.value_bytes) / setup.split(1)
     activations = setup.micro_batch * _sample_bytes(setup, constants) / setup.tensor_parallel
-    tensors = [size / 1e9 for size in (weights, gradients + optimizer, activations)]
-    return Memory(*tensors, _DRIVER_GB + constants.fragmentation * sum(tensors))
+    state = gradients + optimizer
+    slack = constants.fragmentation * (weights + state + activations)
+    return Memory(weights / 1e9, state / 1e9, activations / 1e9, _DRIVER_GB + slack / 1e9)
 
 
 def _sample_bytes(setup: Setup, constants: Constants) -> float:

@@ -198,7 +198,8 @@ class Workloads:
 
     def _needs(self, experiment: str, changes: Changes) -> dict[str, int]:
         """The pools that can take the run, each to the fewest of its GPUs that hold the model."""
-        variant, needs = self.variant(experiment, changes), {}
+        variant = self.variant(experiment, changes)
+        needs: dict[str, int] = {}
         for timing in self.timings(experiment, changes):
             most = timing.cost.gpus
             if timing.fits and most <= largest_size(self.campaign.pools[timing.pool]):

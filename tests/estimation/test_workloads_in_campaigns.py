@@ -68,7 +68,7 @@ def test_a_default_size_completes_the_stated_shape() -> None:
 
 
 def test_half_the_layers_is_about_half_the_time() -> None:
-    campaign = campaign_with(SHAPE | DATA | {"gpus": 8, "steps": 200_000})
+    campaign = campaign_with(SHAPE | DATA | {"gpus": 8, "steps": 200_000, "sharding": "fsdp"})
     ratio = minutes(campaign, layers=16)["big", 8] / minutes(campaign)["big", 8]
     assert ratio == pytest.approx(0.5, abs=0.04)
 
