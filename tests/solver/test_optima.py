@@ -111,3 +111,30 @@ def test_no_job_waits_without_a_reason() -> None:
     short = {"experiments.quick": {"time": "1m"}, "claims.main.needs": ["train", "quick"]}
     plan = plan_with({"deadline": "1d", "pools.lab.gpus": 2, **short})
     assert [job.start_minute for job in plan.jobs] == [0, 0]
+
+
+def test_a_huge_claim_that_cannot_run_does_not_hide_a_tiny_one() -> None:
+    huge = {"experiments.wide": {"gpus": 2, "time": "1m"}, "claims.huge.needs": "wide"}
+    plan = plan_with({"claims.main.weight": 1e-6, "claims.huge.weight": 1e9, **huge})
+    assert [claim.name for claim in plan.claims if claim.covered] == ["main"]
+
+
+def test_a_tiny_required_claim_beats_a_huge_one_that_is_not() -> None:
+    tiny = {"claims.main.priority": "required", "claims.main.weight": 1e-6}
+    huge = {"experiments.other.time": "4m", "claims.huge": {"needs": "other", "weight": 1e9}}
+    assert [claim.name for claim in plan_with(tiny | huge).claims if claim.covered] == ["main"]
+
+
+def test_a_huge_required_claim_is_proved_impossible() -> None:
+    # The child needs disk while its parent's is still held, which only a timetable shows.
+    plan = plan_with(
+        {
+            "deadline": "11m",
+            "resources.disk.total": 3,
+            "experiments.train.uses": {"disk": 2},
+            "experiments.eval": {"time": "2m", "after": "train", "uses": {"disk": 2}},
+            "experiments.eval.frees": "disk",
+            "claims.main": {"needs": "eval", "priority": "required", "weight": 1e9},
+        }
+    )
+    assert (plan.status, plan.required_bound, plan.bound) == ("optimal", 0, 0)
