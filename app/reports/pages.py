@@ -1,0 +1,34 @@
+"""Renders self-contained HTML pages, in which users' text is always escaped."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from runplan.terminal import words
+
+_LOADER = PackageLoader("runplan.reports")
+
+
+def render(template: str, **context: object) -> str:
+    """Templates can use `words`, and a page extends `base.html`."""
+    return _environment().get_template(template).render(context)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=_LOADER,
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(words=words, asset=_asset)
+    return environment
+
+
+def _asset(name: str) -> Markup:
+    """A stylesheet or script of the package, as it stands."""
+    return Markup(_LOADER.get_source(_environment(), name)[0])
