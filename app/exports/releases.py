@@ -1,6 +1,7 @@
 """The minute before which a job may not start, however early the jobs before it end."""
 
 from functools import cached_property
+from itertools import chain
 
 from runplan.models.calendars import periods
 from runplan.models.expansion import Expansion, level_of
@@ -25,12 +26,22 @@ class Releases:
         if (run := self.expansion.run_of(job)) is not None:
             minutes.append(self._holds.get(run, 0))
             if wait := whole_minutes(spec.wait):
-                parents = self.expansion.parents(run, self.plan.sweeps)
-                minutes += (self._ends[p] + wait for p in parents if p in self._ends)
+                minutes += (self._ends[r] + wait for r in self._awaited(run) if r in self._ends)
         if job.pool is not None:
             for allowance in self.plan.campaign.pools[job.pool].billing.rates:
                 minutes += self._arrivals.get(allowance, [])
         return max((minute for minute in minutes if minute <= job.start_minute), default=0)
+
+    def _awaited(self, run: Run) -> list[Run]:
+        stages = (self._evidence.get(name, []) for name in self.expansion.awaited(run.experiment))
+        runs = chain(self.expansion.parents(run, self.plan.sweeps), *stages)
+        return [other for other in runs if other.experiment != run.experiment]
+
+    @cached_property
+    def _evidence(self) -> dict[str, list[Run]]:
+        rows, sweeps = self.expansion.comparisons, self.plan.sweeps
+        covered = (claim for claim in self.plan.claims if claim.covered)
+        return {c.name: self.expansion.evidence(rows[c.name], level_of(c), sweeps) for c in covered}
 
     @cached_property
     def _ends(self) -> dict[Run | None, int]:
@@ -43,10 +54,9 @@ class Releases:
         holds: dict[Run, int] = {}
         if not any(claim.on_hold for claim in self.plan.campaign.claims.values()):
             return holds
-        for result in filter(lambda claim: claim.covered, self.plan.claims):
-            comparison = self.expansion.comparisons[result.name]
-            hold = comparison.claim.on_hold
+        for name, runs in self._evidence.items():
+            hold = self.expansion.comparisons[name].claim.on_hold
             until = self.clock.minute(hold) if hold else 0
-            for run in self.expansion.evidence(comparison, level_of(result), self.plan.sweeps):
+            for run in runs:
                 holds[run] = min(until, holds.get(run, until))
         return holds

@@ -123,14 +123,10 @@ class _Builder:
         return next((self._host(j.id) for j in earlier if self.expansion.run_of(j) == run), None)
 
     def _waits(self, job: Job) -> dict[str, int]:
-        """The plan shows which parents `wait` applies to: those that it leaves the time after."""
+        """`wait` follows what the run reads, but not its smoke test or its own checkpoint."""
         wait = whole_minutes(self.plan.campaign.experiments[job.experiment].wait)
         parents = (self.open[name] for name in self.parents[job.id] if wait)
-        return {
-            parent.id: wait
-            for parent in parents
-            if not parent.smoke and parent.end_minute + wait <= job.start_minute
-        }
+        return {parent.id: wait for parent in parents if parent.experiment != job.experiment}
 
     def _uses(self, members: Sequence[Job]) -> dict[str, float]:
         total: dict[str, float] = {}

@@ -101,6 +101,18 @@ def test_a_date_that_holds_a_job_back_is_its_earliest_start(keys: dict[str, Any]
     assert submission.begin == datetime(2027, 1, 6, tzinfo=UTC)
 
 
+@pytest.mark.parametrize("link", [{"after": "train"}, {"after_claims": "first"}])
+def test_wait_follows_a_parent_that_is_planned_or_done(link: dict[str, str]) -> None:
+    plan = planned(
+        experiments={"train": TRAIN, "rate": TRAIN | link | {"wait": "1d"}},
+        claims=required("rate") | {"first": {"needs": "train"}},
+    )
+    assert submissions(plan)[1].waits == {"train.s1": 1440}
+    Path("ledger.csv").write_text("id,state,start,end\ntrain.s1,done,0m,3h\n")
+    (rate,) = submissions(replan(plan, ledger="ledger.csv", now="4h", work_limit=0.3).plan)
+    assert (rate.parents, rate.begin) == ((), datetime(2027, 1, 5, 3, tzinfo=UTC))
+
+
 def test_children_name_sweeps_shards_runs_in_hand_and_smoke_tests() -> None:
     search = {"grid": {"lr": [0.1, 0.2]}}
     experiments = {
