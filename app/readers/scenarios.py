@@ -10,15 +10,9 @@ MOST_SCENARIOS = 100
 def scenarios_in(document: Document) -> dict[str, list[str]]:
     """Each name with its `KEY=VALUE` changes."""
     example = "write lines such as `a week more: deadline=+1w`"
-    data = document.data
-    if (
-        isinstance(data, dict)
-        and data.keys() == {"scenarios"}
-        and isinstance(data["scenarios"], dict)
-    ):
-        data, above = data["scenarios"], ("scenarios",)
-    else:
-        above = ()
+    data, above = document.data, list[str]()
+    if isinstance(data, dict) and len(data) == 1 and isinstance(data.get("scenarios"), dict):
+        data, above = data["scenarios"], ["scenarios"]
     if not isinstance(data, dict) or not data:
         found = f"expected scenarios by name, found {describe(data)}"
         raise document.error([Finding(found, fix=example)])

@@ -31,7 +31,7 @@ def claim_changes(difference: Difference, *, every: bool = False) -> list[Render
     changes = worst_first(difference.claims)
     shown = changes if every or len(changes) <= MOST_CLAIMS + 1 else changes[:MOST_CLAIMS]
     old, new = claim_wordings(before), claim_wordings(after)
-    rows = [
+    rows: list[list[RenderableType]] = [
         [Text(c.kind, STYLES[c.kind]), claim_label(c), _levels(c, old.get(c.name), new.get(c.name))]
         for c in shown
     ]

@@ -113,7 +113,7 @@ def _claims(progress: Progress, every: bool) -> Iterator[RenderableType]:
     )
     required = sum(claim.last_safe_start is not None or claim.too_late for claim in claims)
     shown = claims if every else claims[: max(MOST_CLAIMS, min(required, 2 * MOST_CLAIMS))]
-    rows = [
+    rows: list[list[RenderableType]] = [
         [c.name, c.priority, f"{c.runs_done:,} of {c.runs:,}", _outlook(progress, c)] for c in shown
     ]
     yield heading("Claims")

@@ -91,7 +91,7 @@ def _is_ready(job: Job, remaining: Remaining, now: int) -> bool:
         return False
     # Once a job is in the queue nothing holds it back, so it must be ready by then.
     due = job.start_minute - remaining.queue_wait(job) <= now + GRACE_MINUTES
-    return due and remaining.ready_at(job) <= now
+    return (due or job.id in remaining.failed) and remaining.ready_at(job) <= now
 
 
 def _late(standing: Standing, remaining: Remaining) -> Iterator[LateJob]:

@@ -71,6 +71,15 @@ def test_one_run_can_fail_alone_on_a_shared_gpu(shared, passed):
     assert replanned(first, rows, now=13).plan == first
 
 
+def test_a_failure_on_a_shared_gpu_is_not_charged_to_the_runs_of_its_retry(shared):
+    (host,) = [job.id for job in shared.jobs if job.host is None]
+    rows = [row(shared, host, "FAILED", 0, 1)]
+    edits = ["claims.main.seeds=3", "budget.gpu_hours=17", "experiments.train.memory=20GB"]
+    first = replanned(shared, rows, now=1, overrides=edits).plan
+    assert (len(ids(first, "failed")), hours(first, "planned")) == (2, [16] * 3)
+    assert replanned(first, rows, now=1).plan == first
+
+
 def stages(**pilot):
     return make_campaign(
         experiments={"small": {"time": "1h"}, "big": {"time": "9h", "after_claims": "pilot"}},

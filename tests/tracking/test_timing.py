@@ -76,3 +76,9 @@ def test_runs_that_end_at_once_are_pointed_out(plan):
     assert "--void train" in result.warnings[0]
     new = replanned(result.plan, [], now=1, void=["train"]).plan
     assert hours(new, "planned") == [10] * 4
+
+
+def test_a_run_that_is_made_resumable_after_its_time_out_starts_again(plan):
+    rows = [row(plan, "train.s1", "TIMEOUT", 0, 4)]
+    first = replanned(plan, rows, now=4, overrides=["experiments.train.resumable=true"]).plan
+    assert hours(replanned(first, rows, now=4).plan, "planned") == [10] * 4
