@@ -1,0 +1,76 @@
+"""Score against one or two limits."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+
+from runplan.api.effort import checked_settings
+from runplan.api.given import given_campaign, listed_overrides
+from runplan.api.standing import When, load_news, load_standing
+from runplan.models.campaign import Campaign
+from runplan.models.errors import Finding, InputError
+from runplan.models.ledger import Ledger
+from runplan.models.plan import Plan
+from runplan.readers.text import FilePath
+from runplan.scenarios.explain.frontier import Frontier, axes_for, trace_frontier
+from runplan.scenarios.explain.pacing import paced
+from runplan.solver.request import Settings, Situation
+
+
+def frontier(
+    campaign: Campaign | FilePath | None = None,
+    vary: Sequence[str] = (),
+    *,
+    steps: int | None = None,
+    plan: Plan | FilePath | None = None,
+    overrides: Sequence[str] = (),
+    ledger: Ledger | FilePath | None = None,
+    now: When | None = None,
+    executor: Executor | None = None,
+    time_limit: float | None = None,
+    work_limit: float | None = None,
+    gap: float = 0,
+    workers: int | None = None,
+    seed: int = 0,
+) -> Frontier:
+    """The best plan at `steps` values of each `KEY=LOW..HIGH` in `vary`, which holds one or two.
+
+    A `plan` gives the facts to respect, and the campaign if none is given. Solves go to
+    `executor`, `workers` at a time, or else to processes that need no main guard. `time_limit`
+    covers all solves, and `work_limit` each.
+    """
+    settings = checked_settings(time_limit, work_limit, gap, workers, seed)
+    return traced(campaign, vary, steps, plan, overrides, ledger, now, settings, executor)
+
+
+def traced(
+    campaign: Campaign | FilePath | None,
+    vary: Sequence[str],
+    steps: int | None,
+    plan: Plan | FilePath | None,
+    overrides: Sequence[str],
+    ledger: Ledger | FilePath | None,
+    now: When | None,
+    settings: Settings,
+    executor: Executor | None,
+) -> Frontier:
+    standing = None
+    if plan is not None:
+        standing = load_standing(plan, campaign, overrides=overrides, ledger=ledger, now=now)
+        today, situation, warnings = standing.campaign, standing.situation, standing.warnings
+    elif campaign is None or ledger is not None:
+        message = "a ledger is read against a plan" if campaign else "there is nothing to plan"
+        raise InputError(Finding(message, fix="give a plan" + " or a campaign" * (not campaign)))
+    else:
+        loaded = given_campaign(campaign, overrides)
+        today, warnings = loaded.campaign, tuple(map(str, loaded.warnings))
+        clock = today.clock()
+        minute = load_news(clock, None, now).now
+        situation = Situation(clock.start, minute and max(0, minute))
+
+    def situation_under(changed: Campaign) -> Situation:
+        return standing.under(changed).situation if standing and situation.facts else situation
+
+    axes = axes_for(today, situation, listed_overrides(vary), steps)
+    result = trace_frontier(today, situation_under, axes, paced(settings, today), executor)
+    return replace(result, warnings=(*warnings, *result.warnings))

@@ -1,0 +1,220 @@
+"""What limits a plan: each explanation is tested by solving with a little more of it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from runplan.models.campaign import Campaign
+from runplan.models.expansion import Expansion
+from runplan.models.plan import Plan
+from runplan.scenarios.explain.critical_path import CriticalPath, critical_path
+from runplan.scenarios.explain.lanes import Lanes
+from runplan.scenarios.explain.limits import (
+    COUNTS,
+    LAST_RESORTS,
+    TIMES,
+    Increase,
+    Limit,
+    limits_of,
+    raised,
+)
+from runplan.scenarios.explain.pacing import is_over
+from runplan.scenarios.explain.usage import PoolLoad, Usage, Use
+from runplan.scenarios.tracking.difference import ClaimChange, difference
+from runplan.scenarios.tracking.parameters import with_todays_parameters
+from runplan.solver.ranking import COVERAGE_RANKS
+from runplan.solver.request import Goal, Rank, Settings, Situation
+from runplan.solver.solve import Solved, solve
+from runplan.solver.verifier.verify import verify
+
+STEP = 0.1
+MOST_EXPERIMENTS = 8
+_TIME_RANKS = (*COVERAGE_RANKS, Rank.MONEY, Rank.REQUIRED_FINISH, Rank.FINISH)
+_NOTICEABLE = 1e-6
+_PACE = "runplan_pace"
+
+
+@dataclass(frozen=True)
+class SpeedUp:
+    experiment: str
+    factor: float
+
+
+Relief = Increase | SpeedUp
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What the best plan found with the relief has over the best found without."""
+
+    relief: Relief
+    required_weight: float
+    score: float
+    most_score: float
+    """Proved: it cannot gain more score than this."""
+    minutes: int
+    """How much sooner it ends. Sought only for a plan that can score no more."""
+    claims: tuple[ClaimChange, ...]
+    is_proved: bool
+
+    @property
+    def size(self) -> tuple[float, float, int]:
+        return self.required_weight, self.score, self.minutes
+
+    @property
+    def helps(self) -> bool:
+        return self.size > (0, 0, 0)
+
+
+@dataclass(frozen=True)
+class Bottleneck:
+    path: CriticalPath
+    uses: tuple[Use, ...]
+    loads: tuple[PoolLoad, ...]
+    is_complete: bool
+    """Every claim is at its best level, so only time is left to gain."""
+    gains: tuple[Gain, ...]
+    """Of 10% more of each limit and each experiment's speed, the largest first."""
+    large_gains: tuple[Gain, ...]
+    """Where 10% gains nothing: of lifting each limit, or doubling each speed."""
+    untested: tuple[Relief, ...]
+    """No time was left for these."""
+    better_score: float | None
+    """Of a better plan that turned up within the present limits, which gains count from."""
+
+    @property
+    def limit(self) -> Gain | None:
+        """The limit that is most worth raising."""
+        return self._best(Increase)
+
+    @property
+    def experiment(self) -> Gain | None:
+        """The experiment that is most worth speeding up."""
+        return self._best(SpeedUp)
+
+    def _best(self, kind: type) -> Gain | None:
+        gains = (*self.gains, *self.large_gains)
+        return next((gain for gain in gains if gain.helps and isinstance(gain.relief, kind)), None)
+
+
+def find_bottleneck(plan: Plan, lanes: Lanes) -> Bottleneck:
+    usage, path = Usage(plan), critical_path(plan)
+    limits = [x for x in limits_of(plan.campaign, plan.clock) if x.kind not in LAST_RESORTS]
+    experiments = _worth_speeding_up(plan, path)
+    small: list[Relief] = [Increase(limit, _step(limit, usage)) for limit in limits]
+    small += [SpeedUp(name, 1 + STEP) for name in experiments]
+    trial = _Trial(plan, lanes)
+    gains = trial.gains(small, share=0.65, with_present=True)
+    helped = {type(gain.relief) for gain in gains if gain.helps}
+    large: list[Relief] = [Increase(limit, limit.ample) for limit in limits]
+    large += [SpeedUp(name, 2) for name in experiments]
+    large_gains = trial.gains([each for each in large if type(each) not in helped], share=1)
+    return Bottleneck(
+        path,
+        tuple(map(usage.of, limits)),
+        tuple(map(usage.load, plan.campaign.pools)),
+        trial.is_complete,
+        gains,
+        large_gains,
+        tuple(relief for relief in small if all(gain.relief != relief for gain in gains)),
+        trial.best.score if trial.best is not plan and not trial.is_complete else None,
+    )
+
+
+def _step(limit: Limit, usage: Usage) -> float:
+    """Of a deadline it is the time that is left. Whole things round up."""
+    present = limit.present
+    if limit.kind in ("deadline", "claim_deadline"):
+        present = min(present, usage.horizon) - usage.now
+    if limit.kind in (*COUNTS, *TIMES) or (limit.kind == "at_once" and present >= 1):
+        return max(1, math.ceil(round(STEP * present, 6)))
+    return round(STEP * present, 6)
+
+
+def _worth_speeding_up(plan: Plan, path: CriticalPath) -> list[str]:
+    """Those with the largest share of the GPU-hours or of the critical path, or of neither."""
+    expansion = Expansion(plan.campaign)
+    needs = (name for claim in plan.campaign.claims.values() for name in claim.needs)
+    shares = dict.fromkeys(sorted(expansion.ancestors(tuple(needs))), 0.0)
+    for job in (job for job in plan.jobs if not job.is_fact and job.gpus):
+        shares[job.experiment] += job.gpu_hours / plan.gpu_hours
+    for step in (step for step in path.steps if not step.job.is_fact):
+        shares[step.job.experiment] += step.compute / path.minutes
+    return sorted(shares, key=lambda name: -shares[name])[:MOST_EXPERIMENTS]
+
+
+class _Trial:
+    def __init__(self, plan: Plan, lanes: Lanes) -> None:
+        self.plan, self.best, self.lanes = plan, plan, lanes
+        self.is_complete = _is_complete(plan)
+        self.goal = Goal(_TIME_RANKS if self.is_complete else COVERAGE_RANKS)
+        self.is_best_proved = plan.status == "optimal" and not self.is_complete
+
+    def gains(
+        self, reliefs: Sequence[Relief], share: float, *, with_present: bool = False
+    ) -> tuple[Gain, ...]:
+        if is_over(self.lanes.settings):
+            return ()
+        # A gain must not be one that more searching would have found anyway.
+        control = [None] if with_present and not self.is_best_proved else []
+        tasks = [partial(_solve_with, self.best, self.goal, r) for r in (*control, *reliefs)]
+        answers = self.lanes.map(tasks, share)
+        for solved in filter(None, answers):
+            self._adopt_if_better(solved.plan)
+        if control and answers[0]:
+            self.is_best_proved = self.goal.ranks[-1] in answers[0].proved
+        tested = zip(reliefs, answers[len(control) :], strict=True)
+        gains = (self._gain(relief, solved) for relief, solved in tested if solved)
+        return tuple(sorted(gains, key=lambda gain: gain.size, reverse=True))
+
+    def _size(self, plan: Plan) -> tuple[float, float, int]:
+        required = _beyond_rounding(plan.required_weight, self.best.required_weight)
+        sooner = self.best.finish_minute - plan.finish_minute if self.is_complete else 0
+        return required, _beyond_rounding(plan.score, self.best.score), sooner
+
+    def _adopt_if_better(self, other: Plan) -> None:
+        same_times = other.campaign.experiments == self.plan.campaign.experiments
+        if same_times and self._size(other) > (0, 0, 0) and not verify(other, self.plan.campaign):
+            self.best = other.model_copy(update={"campaign": self.plan.campaign})
+
+    def _gain(self, relief: Relief, solved: Solved) -> Gain:
+        required, score, minutes = size = max(self._size(solved.plan), (0, 0, 0))
+        claims = difference(self.best, solved.plan).claims if any(size[:2]) else ()
+        most = max(score, _beyond_rounding(solved.plan.bound, self.best.score))
+        is_proved = self.is_best_proved and self.goal.ranks[-1] in solved.proved
+        return Gain(relief, required, score, most, minutes, claims, is_proved)
+
+
+def _beyond_rounding(value: float, base: float) -> float:
+    return 0 if math.isclose(value, base, rel_tol=_NOTICEABLE) else value - base
+
+
+def _is_complete(plan: Plan) -> bool:
+    expansion = Expansion(plan.campaign)
+    rows = (row for row in expansion.comparisons.values() if row.name not in expansion.withdrawn)
+    most = sum(max(map(row.value, row.levels()), default=0) for row in rows)
+    return math.isclose(plan.score, most, rel_tol=1e-9)
+
+
+def _solve_with(plan: Plan, goal: Goal, relief: Relief | None, settings: Settings) -> Solved:
+    campaign = plan.campaign
+    if isinstance(relief, Increase):
+        campaign = raised(campaign, [relief], plan.clock)
+    elif relief is not None:
+        campaign = _sped_up(campaign, relief)
+        plan = with_todays_parameters(plan, Expansion(campaign))
+    return solve(campaign, settings, Situation.of(plan), goal)
+
+
+def _sped_up(campaign: Campaign, speed_up: SpeedUp) -> Campaign:
+    """By a factor on a parameter of its own, which reaches every mode, case and workload."""
+    spec, faster = campaign.experiments[speed_up.experiment], {_PACE: {1: 1 / speed_up.factor}}
+    cases = tuple(
+        case if case.factors is None else case.model_copy(update={"factors": case.factors | faster})
+        for case in spec.cases
+    )
+    spec = spec.model_copy(update={"factors": spec.factors | faster, "cases": cases})
+    experiments = campaign.experiments | {speed_up.experiment: spec}
+    defaults = campaign.defaults | {_PACE: 1}
+    return campaign.model_copy(update={"experiments": experiments, "defaults": defaults})

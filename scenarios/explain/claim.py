@@ -1,0 +1,188 @@
+"""Why one claim is dropped or cut down, and what would let it in."""
+
+import json
+import math
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from runplan.models.campaign import Campaign
+from runplan.models.claims import FULL_DESIGN
+from runplan.models.errors import Finding, InputError, suggest
+from runplan.models.expansion import Expansion, level_of
+from runplan.models.levels import Comparison, comparisons
+from runplan.models.overrides import apply_overrides
+from runplan.models.plan import ClaimResult, Plan
+from runplan.scenarios.explain.fixes import Fix, Fixes, find_fixes
+from runplan.scenarios.explain.lanes import Lanes
+from runplan.scenarios.explain.limits import key_of
+from runplan.scenarios.explain.pacing import is_over, part
+from runplan.scenarios.explain.question import Question, is_impossible
+from runplan.scenarios.explain.required import permissions_for
+from runplan.scenarios.tracking.difference import Difference, difference
+from runplan.scenarios.tracking.replanning import MIN_GAIN
+from runplan.solver.history import History
+from runplan.solver.ranking import COVERAGE_RANKS
+from runplan.solver.request import Goal, Rank, Settings, Situation
+from runplan.solver.solve import solve
+
+_HANDICAP = 0.99
+"""A claim that is chosen at this share of its weight does not owe its place to a tie."""
+
+
+@dataclass(frozen=True)
+class Forcing:
+    """The best plan that has the claim, within the present limits."""
+
+    difference: Difference | None
+    """From the present plan; None if there is no such plan."""
+    is_proved: bool
+    """That there is none, or that none is better."""
+
+
+@dataclass(frozen=True)
+class ClaimExplanation:
+    name: str
+    rows: tuple[ClaimResult, ...]
+    """What the plan does for it: one result, or one for each row of a split claim."""
+    sought: tuple[str, ...] = ()
+    """The dropped rows, to be covered; if there are none, those cut down, to be whole."""
+    forcing: Forcing | None = None
+    """None if nothing is sought, or no time was left."""
+    fixes: Fixes = field(default_factory=Fixes)
+    """Each gets what is sought while every other claim keeps its level."""
+
+
+def rows_named(campaign: Campaign, name: str) -> list[str]:
+    """By a claim's name, or by a row's."""
+    known = list(comparisons(campaign))
+    if rows := [row.name for row in known if name in (row.name, row.source)]:
+        return rows
+    choices = [*campaign.claims, *(row.name for row in known)]
+    raise InputError(Finding(f"there is no claim `{name}`", fix=suggest(name, choices)))
+
+
+def explain_claim(plan: Plan, name: str, lanes: Lanes) -> ClaimExplanation:
+    names = rows_named(plan.campaign, name)
+    rows = tuple(claim for claim in plan.claims if claim.name in names)
+    wish = _wish_for(plan, rows)
+    if not wish.values:
+        return ClaimExplanation(name, rows)
+    situation = Situation.of(plan)
+    campaign = apply_overrides(plan.campaign, wish.permissions, plan.clock)
+    forced = Question(campaign, situation, wish.values, wish.trials)
+    forcing = _forcing(plan, forced, part(lanes.settings, 0.25))
+    values, trials = _levels_in(plan)
+    question = Question(campaign, situation, values | wish.values, trials | wish.trials)
+    fixes = find_fixes(question, partial(_acted_on, plan, wish), lanes)
+    return ClaimExplanation(name, rows, tuple(wish.values), forcing, fixes)
+
+
+@dataclass(frozen=True)
+class _Wish:
+    values: dict[str, float]
+    """As `Goal.must_cover`."""
+    trials: dict[str, int]
+    permissions: tuple[str, ...] = ()
+
+    def is_granted_by(self, plan: Plan) -> bool:
+        values, trials = _levels_in(plan)
+        has_values = all(values.get(n, -1) >= v * (1 - 1e-9) for n, v in self.values.items())
+        return has_values and all(trials.get(n, 0) >= t for n, t in self.trials.items())
+
+
+def _wish_for(plan: Plan, rows: tuple[ClaimResult, ...]) -> _Wish:
+    expansion = Expansion(plan.campaign)
+    live = [row for row in rows if row.name not in expansion.withdrawn]
+    if dropped := [row.name for row in live if not row.covered]:
+        return _Wish(dict.fromkeys(dropped, 0), {}, permissions_for(expansion, dropped))
+    settled = History(expansion, Situation.of(plan)).trials_read()
+    wish = _Wish({}, {})
+    for row in live:
+        comparison = expansion.comparisons[row.name]
+        best = max(map(comparison.value, comparison.levels()))
+        spans = {n: plan.campaign.experiments[n].trials for n in expansion.sweeps(comparison)}
+        short = {n: s.high for n, s in spans.items() if s and plan.sweeps[n] < s.high}
+        short = {name: most for name, most in short.items() if name not in settled}
+        if short or not math.isclose(comparison.value(level_of(row)), best):
+            wish.values[row.name] = best
+            wish.trials.update(short)
+    return wish
+
+
+def _levels_in(plan: Plan) -> tuple[dict[str, float], dict[str, int]]:
+    """The `must_cover` and `min_trials` that keep every covered claim at its level."""
+    expansion = Expansion(plan.campaign)
+    covered = [(expansion.comparisons[c.name], c) for c in plan.claims if c.covered]
+    values = {row.name: row.value(level_of(claim)) for row, claim in covered}
+    return values, {name: plan.sweeps[name] for row, _ in covered for name in expansion.sweeps(row)}
+
+
+def _forcing(plan: Plan, question: Question, settings: Settings) -> Forcing | None:
+    if is_over(settings):
+        return None
+    goal = Goal(COVERAGE_RANKS, question.must_cover, question.min_trials)
+    solved = solve(question.campaign, settings, question.situation, goal)
+    if solved.unmet:
+        return Forcing(None, is_impossible(solved))
+    return Forcing(difference(plan, solved.plan), Rank.SCORE in solved.proved)
+
+
+def _acted_on(plan: Plan, wish: _Wish, fix: Fix, settings: Settings) -> Fix:
+    """Adds pins, unless `plan` and `replan` are proved to give the claim what was added."""
+    fix = replace(fix, permissions=wish.permissions)
+    campaign = apply_overrides(plan.campaign, fix.overrides, plan.clock)
+    source = Expansion(campaign).comparisons[next(iter(wish.values))].source
+    if not is_over(settings):
+        situation = replace(Situation.of(plan), previous=fix.plan)
+        handicapped = _handicapped(campaign, source, wish)
+        solved = solve(handicapped, part(settings, 1), situation, Goal(COVERAGE_RANKS))
+        if Rank.SCORE in solved.proved and _is_clear_gain(plan, solved.plan, wish):
+            return fix
+    return replace(fix, pins=_pins(campaign, source, wish, fix.plan))
+
+
+def _rows_of(campaign: Campaign, source: str) -> dict[str, Comparison]:
+    """By ablated parameter, if the claim is split."""
+    rows = (row for row in comparisons(campaign) if row.source == source)
+    return {row.name.removeprefix(f"{source}/"): row for row in rows}
+
+
+def _handicapped(campaign: Campaign, source: str, wish: _Wish) -> Campaign:
+    claim, rows = campaign.claims[source], _rows_of(campaign, source).items()
+    weights = {key: row.weight * (_HANDICAP if row.name in wish.values else 1) for key, row in rows}
+    update = {"weight": sum(weights.values()), "split": bool(claim.split) and weights}
+    claims = campaign.claims | {source: claim.model_copy(update=update)}
+    return campaign.model_copy(update={"claims": claims})
+
+
+def _is_clear_gain(before: Plan, after: Plan, wish: _Wish) -> bool:
+    """A re-plan keeps the old selection for a small gain."""
+    is_worth_it = after.score > before.score * (1 + MIN_GAIN)
+    is_worth_it |= after.required_weight > before.required_weight * (1 + MIN_GAIN)
+    is_free = all(c.kind not in ("lost", "cut down") for c in difference(before, after).claims)
+    return is_worth_it and is_free and wish.is_granted_by(after)
+
+
+def _pins(campaign: Campaign, source: str, wish: _Wish, plan: Plan) -> tuple[str, ...]:
+    """At the level that the plan has, so that the claim takes no more than was added."""
+    rows = _rows_of(campaign, source)
+    sought = {key: row for key, row in rows.items() if row.name in wish.values}
+    levels = [level_of(claim) for claim in plan.claims if claim.name in wish.values]
+    choices = list(next(iter(sought.values())).levels())
+    keys = []
+    for key in ("alternative", "seeds", "across"):
+        taken = {getattr(level, key) for level in levels}
+        if len(taken) == 1 and len({getattr(level, key) for level in choices}) > 1:
+            keys.append(f"{key}: {_spelled(taken.pop() or FULL_DESIGN)}")
+    if len(sought) < len(rows):
+        keys.append(f"rows: [{', '.join(map(_spelled, sought))}]")
+    pin = f"{{{', '.join(keys)}}}" if keys else "true"
+    trials = (f"{key_of('experiments', n, 'trials')}={t}" for n, t in wish.trials.items())
+    return (f"{key_of('claims', source, 'pin')}={pin}", *trials)
+
+
+def _spelled(value: str | int) -> str:
+    """As YAML, quoted unless it is plainly a word."""
+    text = str(value)
+    is_word = text.isidentifier() and text.lower() not in ("true", "false", "null")
+    return text if is_word or isinstance(value, int) else json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,145 @@
+"""The smallest changes to the limits with which some claims fit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from runplan.models.plan import Plan
+from runplan.scenarios.explain.ladder import ladder
+from runplan.scenarios.explain.lanes import Lanes
+from runplan.scenarios.explain.limits import LAST_RESORTS, Increase, Limit, limits_of
+from runplan.scenarios.explain.pacing import is_over, part
+from runplan.scenarios.explain.question import (
+    SHARE_PER_TRY,
+    Question,
+    is_impossible,
+    least_increase,
+)
+from runplan.solver.request import Settings
+from runplan.solver.solve import Solved
+
+_SHARE_TO_SHRINK = 0.75
+"""Of a fix's time. The rest is for checking that a plain `plan` acts on it."""
+
+
+@dataclass(frozen=True)
+class Fix:
+    increases: tuple[Increase, ...]
+    plan: Plan
+    """A verified plan that does what was asked within them. It may leave other claims out."""
+    is_smallest: bool
+    """Proved: with 5% less of any one increase, it cannot be done."""
+    permissions: tuple[str, ...] = ()
+    """Overrides that lift a `forbid`."""
+    pins: tuple[str, ...] = ()
+    """Overrides that keep the increases from going to other claims."""
+
+    @property
+    def overrides(self) -> tuple[str, ...]:
+        """What to give `--set`, after any that the plan was made with."""
+        return (*self.permissions, *(each.override for each in self.increases), *self.pins)
+
+
+@dataclass(frozen=True)
+class Fixes:
+    found: tuple[Fix, ...] = ()
+    """Each is enough on its own; the smallest beside its limit comes first."""
+    no_help: tuple[Limit, ...] = ()
+    """Proved: no amount of one of these is enough alone."""
+    undecided: tuple[Limit, ...] = ()
+    """The time limit left open whether one of these is enough alone."""
+    is_impossible: bool = False
+    """Proved: it cannot be done however far the limits are raised."""
+    obstacle: str | None = None
+    """What stands in the way then."""
+
+
+Check = Callable[[Fix, Settings], Fix]
+"""Makes sure that `plan` acts on a fix, and adds to it what that takes. It must pickle."""
+
+
+def find_fixes(question: Question, check: Check, lanes: Lanes) -> Fixes:
+    """One for each limit that is enough alone. Failing that, one that raises several."""
+    question, settings = question.narrowed(), lanes.settings
+    limits = limits_of(question.campaign, question.clock)
+    singles = [limit for limit in limits if limit.kind not in LAST_RESORTS]
+    if is_over(settings):
+        return Fixes(undecided=tuple(singles))
+    ample = question.ask(_ample(limits), part(settings, 0.5))
+    if is_impossible(ample):
+        return Fixes(no_help=tuple(singles), is_impossible=True, obstacle=_obstacle(ample))
+    tasks = [partial(question.ask, _ample(each)) for each in [[], *([x] for x in singles)]]
+    as_it_is, *alone = lanes.map(tasks, share=0.4)
+    if as_it_is and not as_it_is.unmet:
+        return Fixes((check(Fix((), as_it_is.plan, is_smallest=True), part(settings, 1)),))
+    answers = list(zip(singles, alone, strict=True))
+    no_help = tuple(limit for limit, solved in answers if solved and is_impossible(solved))
+    enough = [(limit, solved.plan) for limit, solved in answers if solved and not solved.unmet]
+    shrink = [partial(_single_fix, question, check, limit, plan) for limit, plan in enough]
+    found = sorted(filter(None, lanes.map(shrink)), key=_relative_size)
+    decided = {*no_help, *(each.limit for fix in found for each in fix.increases)}
+    if not found and not ample.unmet:
+        fix = _joint_fix(question, limits, ample.plan, part(settings, _SHARE_TO_SHRINK))
+        found = [check(fix, part(settings, 1))]
+    return Fixes(tuple(found), no_help, tuple(x for x in singles if x not in decided))
+
+
+def _ample(limits: Sequence[Limit]) -> list[Increase]:
+    return [Increase(limit, limit.ample) for limit in limits]
+
+
+def _obstacle(solved: Solved) -> str | None:
+    unmet = (claim for claim in solved.plan.claims if claim.name in solved.unmet)
+    return next((f"{claim.name}: {claim.reason}" for claim in unmet if claim.reason), None)
+
+
+def _relative_size(fix: Fix) -> float:
+    return sum(each.extra / max(each.limit.present, 1e-9) for each in fix.increases)
+
+
+def _single_fix(
+    question: Question, check: Check, limit: Limit, plan: Plan, settings: Settings
+) -> Fix:
+    least = least_increase(question, limit, plan, part(settings, _SHARE_TO_SHRINK))
+    increases = (least.increase,) if least.increase.extra else ()
+    return check(Fix(increases, least.plan, least.is_proved), settings)
+
+
+def _joint_fix(question: Question, limits: list[Limit], plan: Plan, settings: Settings) -> Fix:
+    """Raises as few limits as it can, and then each as little as it can."""
+    needed, plan = _needed(question, limits, plan, part(settings, 0.4))
+    increases, is_smallest = _ample(needed), True
+    # The last shrinks first, while the others are ample: the cost falls on what is easier to get.
+    for index in reversed(range(len(needed))):
+        others = [*increases[:index], *increases[index + 1 :]]
+        own = part(settings, 1 / (index + 1))
+        least = least_increase(question, needed[index], plan, own, others)
+        increases[index], plan = least.increase, least.plan
+        is_smallest &= least.is_proved
+    return Fix(tuple(each for each in increases if each.extra), plan, is_smallest)
+
+
+def _needed(
+    question: Question, limits: list[Limit], plan: Plan, settings: Settings
+) -> tuple[list[Limit], Plan]:
+    """Those that must stay raised once the others are put back, with a plan for them."""
+    needed = list(limits)
+    for limit in reversed(limits):
+        rest = [other for other in needed if other != limit]
+        if question.allows(plan, _ample(rest)):
+            needed = rest
+        elif not is_over(settings):
+            solved = question.ask(_ample(rest), part(settings, SHARE_PER_TRY))
+            if not solved.unmet:
+                needed, plan = rest, solved.plan
+    return needed, plan
+
+
+def with_margin(fix: Fix, rungs: int) -> Fix:
+    """Each increase so many round amounts larger."""
+    increases = []
+    for each in fix.increases:
+        amounts = ladder(each.limit.kind, each.limit.ample)
+        rung = min(amounts.index(each.extra) + rungs, len(amounts) - 1)
+        increases.append(Increase(each.limit, amounts[rung]))
+    return replace(fix, increases=tuple(increases), is_smallest=False)

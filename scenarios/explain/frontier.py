@@ -1,0 +1,220 @@
+"""The best score at each value of one or two limits."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+
+from runplan.models.campaign import Campaign
+from runplan.models.errors import Finding, InputError
+from runplan.models.levels import comparisons
+from runplan.models.overrides import apply_overrides
+from runplan.models.plan import Plan
+from runplan.models.validation.review import errors_in
+from runplan.scenarios.explain.axes import VARY_FLAG, Axis, axis_of, usual_range
+from runplan.scenarios.explain.lanes import Lanes
+from runplan.scenarios.explain.pacing import is_over
+from runplan.scenarios.tracking.difference import ClaimChange, difference
+from runplan.solver.ranking import COVERAGE_RANKS
+from runplan.solver.request import Goal, Settings, Situation
+from runplan.solver.solve import solve
+from runplan.solver.verifier.verify import verify
+
+USUAL_STEPS = {1: 10, 2: 5}
+MOST_POINTS = 2_500
+Place = tuple[int, ...]
+"""An index into each axis."""
+
+
+@dataclass(frozen=True)
+class Point:
+    values: Mapping[str, float | str]
+    plan: Plan
+    """The best that was found, here or at another point, that keeps this point's limits."""
+    bound: float | None
+    """On the score. None if no time was left to solve this point."""
+    is_proved: bool
+    changes: tuple[ClaimChange, ...]
+    """From the point before it on the last axis, or on the first where a row begins."""
+    dip: float
+    """How far the score falls from that point, to make room for a claim that outranks it."""
+    unmet_pins: tuple[str, ...]
+
+    @property
+    def score(self) -> float:
+        return self.plan.score
+
+    @property
+    def required_met(self) -> bool:
+        return self.plan.required_met
+
+
+@dataclass(frozen=True)
+class Frontier:
+    axes: tuple[Axis, ...]
+    points: tuple[Point, ...]
+    """In rising order, the last axis changing fastest."""
+    warnings: tuple[str, ...] = ()
+
+    def entries(self, claim: str) -> list[Point]:
+        """Where a claim comes in: the points that cover it, with no lower one that does."""
+        found: dict[Place, Point] = {}
+        for point in self.points:
+            place = tuple(axis.values.index(point.values[axis.key]) for axis in self.axes)
+            is_lowest = not any(all(map(int.__le__, other, place)) for other in found)
+            if is_lowest and any(c.name == claim and c.covered for c in point.plan.claims):
+                found[place] = point
+        return list(found.values())
+
+
+def axes_for(
+    campaign: Campaign, situation: Situation, vary: Sequence[str], steps: int | None = None
+) -> tuple[Axis, ...]:
+    """With nothing to vary, the budget or else the deadline, from half to twice."""
+    vary = vary or [usual_range(campaign)]
+    if len(vary) > 2:
+        raise InputError(Finding("at most two keys vary at a time", file=VARY_FLAG))
+    steps = USUAL_STEPS[len(vary)] if steps is None else steps
+    if not 2 <= steps <= (most := round(MOST_POINTS ** (1 / len(vary)))):
+        raise InputError(Finding(f"expected 2 to {most:,}, found {steps}", file="--steps"))
+    clock = campaign.clock(situation.start)
+    axes = tuple(axis_of(campaign, clock, text, steps) for text in vary)
+    if len({axis.key for axis in axes}) < len(axes):
+        raise InputError(Finding(f"`{axes[0].key}` is given twice", file=VARY_FLAG))
+    for corner in product(*([0, -1] for _ in axes)):
+        flags = _flags(axes, corner)
+        if errors := errors_in(apply_overrides(campaign, flags, clock), clock):
+            raise InputError(
+                *(replace(e, file=f"{VARY_FLAG} at {' '.join(flags)}") for e in errors)
+            )
+    return axes
+
+
+def trace_frontier(
+    campaign: Campaign,
+    situation_under: Callable[[Campaign], Situation],
+    axes: tuple[Axis, ...],
+    settings: Settings,
+    executor: Executor | None = None,
+) -> Frontier:
+    """`settings` come from `pacing.paced`, and every situation has the same `start`."""
+    grid = _Grid(campaign, situation_under, axes)
+    with Lanes(settings, executor) as lanes:
+        grid.solve(_coarse_first(list(grid.campaigns)), lanes, share=0.7)
+        if not is_over(settings):
+            grid.solve([place for place in grid.campaigns if not grid.is_proved(place)], lanes, 1)
+    points = tuple(grid.point(place) for place in grid.campaigns if place in grid.best)
+    lacking = len(grid.campaigns) - len(points)
+    note = f"no time was left for {lacking:,} of the points; give a longer time limit"
+    faults = (text for point in points for text in point.plan.warnings)
+    return Frontier(axes, points, (*([note] if lacking else []), *dict.fromkeys(faults)))
+
+
+def _flags(axes: Sequence[Axis], place: Place) -> list[str]:
+    return [f"{axis.key}={axis.values[index]}" for axis, index in zip(axes, place, strict=True)]
+
+
+def _coarse_first(places: list[Place]) -> list[Place]:
+    """So that a search that is cut short still spans the range."""
+    ends = (places[0], places[-1])
+    return sorted(places, key=lambda p: (p not in ends, -min(i & -i or math.inf for i in p)))
+
+
+def _solve_at(campaign: Campaign, situation: Situation, settings: Settings) -> Plan:
+    return solve(campaign, settings, situation, Goal(COVERAGE_RANKS)).plan
+
+
+class _Grid:
+    def __init__(
+        self,
+        campaign: Campaign,
+        situation_under: Callable[[Campaign], Situation],
+        axes: tuple[Axis, ...],
+    ) -> None:
+        self.axes, self.situation_under = axes, situation_under
+        clock = campaign.clock(situation_under(campaign).start)
+        places = product(*(range(len(axis.values)) for axis in axes))
+        self.campaigns = {p: apply_overrides(campaign, _flags(axes, p), clock) for p in places}
+        self.best: dict[Place, Plan] = {}
+        self.own: dict[Place, list[Plan]] = {place: [] for place in self.campaigns}
+        """The plans that were solved there, whose bounds hold there."""
+
+    def solve(self, places: list[Place], lanes: Lanes, share: float) -> None:
+        tasks = [partial(_solve_at, self.campaigns[p], self._situation(p)) for p in places]
+        for place, plan in zip(places, lanes.map(tasks, share), strict=True):
+            if plan is not None:
+                self.own[place].append(plan)
+                if place not in self.best or not _is_better(self.best[place], plan):
+                    self.best[place] = plan
+        self._spread(-1)
+        self._spread(+1)
+
+    def _situation(self, place: Place) -> Situation:
+        situation = self.situation_under(self.campaigns[place])
+        return replace(situation, previous=self.best.get(place, situation.previous))
+
+    def _spread(self, direction: int) -> None:
+        """Each plan goes on to the next point while it is valid there, and better."""
+        for place in list(self.campaigns)[::direction]:
+            campaign = self.campaigns[place]
+            for other in self._neighbours(place, -direction):
+                is_better = place not in self.best or _is_better(other, self.best[place])
+                if is_better and not verify(other, campaign):
+                    self.best[place] = other.model_copy(update={"campaign": campaign})
+
+    def _neighbours(self, place: Place, step: int) -> Iterator[Plan]:
+        for axis in reversed(range(len(place))):
+            other = (*place[:axis], place[axis] + step, *place[axis + 1 :])
+            if other in self.best:
+                yield self.best[other]
+
+    def _bounds(self, place: Place) -> tuple[float, float] | None:
+        """On the required weight and the score. A borrowed plan's own bounds do not hold here."""
+        if not (own := self.own[place]):
+            return None
+        best = self.best[place]
+        comparable = [plan for plan in own if plan.required_weight <= best.required_weight] or own
+        score = max(best.score, min(plan.bound for plan in comparable))
+        return max(best.required_weight, min(plan.required_bound for plan in own)), score
+
+    def is_proved(self, place: Place) -> bool:
+        if (bounds := self._bounds(place)) is None:
+            return False
+        best = self.best[place]
+        is_optimal = any(plan.status == "optimal" for plan in self.own[place])
+        return is_optimal or all(map(math.isclose, bounds, (best.required_weight, best.score)))
+
+    def point(self, place: Place) -> Point:
+        plan, bounds, is_proved = self.best[place], self._bounds(place), self.is_proved(place)
+        required = sum(claim.weight for claim in plan.claims if claim.priority == "required")
+        weakest = required, sum(claim.weight for claim in plan.claims)
+        proofs = dict(zip(("required_bound", "bound"), bounds or weakest, strict=True))
+        plan = plan.model_copy(update={**proofs, "status": "optimal" if is_proved else "feasible"})
+        before = next(self._neighbours(place, -1), plan)
+        return Point(
+            {axis.key: axis.values[index] for axis, index in zip(self.axes, place, strict=True)},
+            plan,
+            bounds[1] if bounds else None,
+            is_proved,
+            difference(before, plan).claims,
+            0 if math.isclose(before.score, plan.score) else max(0, before.score - plan.score),
+            _unmet_pins(plan),
+        )
+
+
+def _unmet_pins(plan: Plan) -> tuple[str, ...]:
+    pinned = {row.name for row in comparisons(plan.campaign) if row.claim.pin}
+    return tuple(claim.name for claim in plan.claims if claim.name in pinned and not claim.covered)
+
+
+def _is_better(one: Plan, other: Plan) -> bool:
+    return _standing(one) > _standing(other)
+
+
+def _standing(plan: Plan) -> tuple[float, ...]:
+    """The ranks that a plan is chosen by, rounded so that the order of a sum decides nothing."""
+    core = sum(claim.value for claim in plan.claims if claim.priority != "optional")
+    ranks = (plan.required_weight, core if plan.campaign.tiers == "strict" else 0, plan.score)
+    return -len(_unmet_pins(plan)), *(float(f"{rank:.13g}") for rank in ranks)

@@ -1,0 +1,43 @@
+"""Shares one time limit among many solves. A work limit is not shared: each solve gets it."""
+
+import math
+import time
+from dataclasses import replace
+
+from runplan.models.campaign import Campaign
+from runplan.models.levels import comparisons
+from runplan.solver.request import Settings
+
+_CLOSING_SECONDS = 0.4
+"""A solve that begins at the last moment still takes this long."""
+_LEAST_SECONDS = 1e-3
+
+
+def paced(settings: Settings, campaign: Campaign, share_of_usual: float = 1) -> Settings:
+    """Settings with a limit for a whole answer: the given one, or one for the campaign's size."""
+    settings = replace(settings.begun(), on_progress=None)
+    if settings.work_limit is not None:
+        return settings
+    if settings.time_limit is not None:
+        limit = max(settings.time_limit - _CLOSING_SECONDS, _LEAST_SECONDS)
+        return replace(settings, time_limit=limit)
+    usual = min(12 + sum(1 for _ in comparisons(campaign)) / 5, 90)
+    return replace(settings, time_limit=usual * share_of_usual, began=time.monotonic())
+
+
+def seconds_left(settings: Settings) -> float:
+    if settings.time_limit is None:
+        return math.inf
+    return settings.time_limit - (time.monotonic() - (settings.began or time.monotonic()))
+
+
+def is_over(settings: Settings) -> bool:
+    return seconds_left(settings) <= 0 or (settings.stop is not None and settings.stop.is_set())
+
+
+def part(settings: Settings, share: float) -> Settings:
+    """For the next step, which may take this share of the time that is left."""
+    if settings.time_limit is None:
+        return replace(settings, began=time.monotonic())
+    limit = max(seconds_left(settings) * share, _LEAST_SECONDS)
+    return replace(settings, time_limit=limit, began=time.monotonic())

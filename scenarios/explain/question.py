@@ -1,0 +1,115 @@
+"""Whether some claims fit once limits are raised, and the least increase with which they do."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from runplan.models.campaign import Campaign
+from runplan.models.clock import Clock
+from runplan.models.expansion import Expansion
+from runplan.models.plan import Plan
+from runplan.scenarios.explain.ladder import ladder
+from runplan.scenarios.explain.limits import Increase, Limit, raised
+from runplan.scenarios.explain.pacing import is_over, part
+from runplan.scenarios.explain.usage import Usage
+from runplan.solver.request import Goal, Rank, Settings, Situation
+from runplan.solver.solve import Solved, solve
+from runplan.solver.verifier.verify import verify
+
+SHARE_PER_TRY = 0.3
+
+
+@dataclass(frozen=True)
+class Question:
+    campaign: Campaign
+    situation: Situation
+    """With its `start` given, so that every solve counts from the same minute."""
+    must_cover: Mapping[str, float]
+    min_trials: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def clock(self) -> Clock:
+        return self.campaign.clock(self.situation.start)
+
+    def narrowed(self) -> "Question":
+        """With the claims that it does not ask about forbidden, which makes each solve quicker."""
+        expansion = Expansion(self.campaign)
+        rows = expansion.comparisons
+        asked = [name for name in rows if name in self.must_cover or rows[name].claim.pin]
+        sources = {rows[name].source for name in with_prerequisites(expansion, asked)}
+        claims = {
+            name: claim
+            if name in sources or claim.forbid
+            else claim.model_copy(update={"forbid": True})
+            for name, claim in self.campaign.claims.items()
+        }
+        return replace(self, campaign=self.campaign.model_copy(update={"claims": claims}))
+
+    def ask(self, increases: Sequence[Increase], settings: Settings) -> Solved:
+        """They fit if nothing is `unmet`."""
+        goal = Goal((Rank.PINNED,), self.must_cover, self.min_trials)
+        return solve(raised(self.campaign, increases, self.clock), settings, self.situation, goal)
+
+    def allows(self, plan: Plan, increases: Sequence[Increase]) -> bool:
+        return not verify(plan, raised(self.campaign, increases, self.clock))
+
+
+@dataclass(frozen=True)
+class Least:
+    increase: Increase
+    plan: Plan
+    """It does what was asked, within that increase."""
+    is_proved: bool
+    """The next smaller round amount is proved too little."""
+
+
+def with_prerequisites(expansion: Expansion, names: Iterable[str]) -> list[str]:
+    found = list(names)
+    for name in found:
+        found += [n for n in expansion.prerequisites(expansion.comparisons[name]) if n not in found]
+    return found
+
+
+def is_impossible(solved: Solved) -> bool:
+    return bool(solved.unmet) and Rank.PINNED in solved.proved
+
+
+def least_increase(
+    question: Question,
+    limit: Limit,
+    plan: Plan,
+    settings: Settings,
+    others: Sequence[Increase] = (),
+) -> Least:
+    """Bisects the limit's ladder. `plan` does what is asked, with the others and an ample limit."""
+    rungs = ladder(limit.kind, limit.ample)
+    low, high = -1, _rung_for(question, limit, plan, others)
+    is_proved, rung = True, high - 1  # Often the first plan wastes nothing.
+    while high - low > 1 and not is_over(settings):
+        increases = [*others, Increase(limit, rungs[rung])]
+        solved = question.ask(increases, part(settings, SHARE_PER_TRY))
+        if solved.unmet:
+            low, is_proved = rung, is_impossible(solved)
+        else:
+            plan, high = solved.plan, rung
+            guess = max(low + 1, _guess(limit, plan))
+            if guess < high and question.allows(plan, [*others, Increase(limit, rungs[guess])]):
+                high = guess
+        rung = (low + high) // 2
+    return Least(Increase(limit, rungs[high]), plan, is_proved and high - low == 1)
+
+
+def _rung_for(question: Question, limit: Limit, plan: Plan, others: Sequence[Increase]) -> int:
+    """A low rung of the limit's ladder that allows the plan. It takes no solve."""
+    rungs = ladder(limit.kind, limit.ample)
+
+    def allows(extra: float) -> bool:
+        return question.allows(plan, [*others, Increase(limit, extra)])
+
+    guess, top = _guess(limit, plan), len(rungs) - 1
+    return guess if allows(rungs[guess]) else bisect_left(rungs, True, guess, top, key=allows)
+
+
+def _guess(limit: Limit, plan: Plan) -> int:
+    rungs = ladder(limit.kind, limit.ample)
+    return min(bisect_left(rungs, Usage(plan).excess(limit) - 1e-6), len(rungs) - 1)

@@ -1,0 +1,94 @@
+"""What would make the required claims fit."""
+
+import math
+import threading
+import time
+from dataclasses import replace
+from functools import partial
+
+from runplan.models.expansion import Expansion
+from runplan.models.overrides import apply_overrides
+from runplan.models.plan import Plan
+from runplan.scenarios.explain.fixes import Fix, Fixes, find_fixes, with_margin
+from runplan.scenarios.explain.lanes import Lanes
+from runplan.scenarios.explain.limits import key_of
+from runplan.scenarios.explain.pacing import is_over, paced, part, seconds_left
+from runplan.scenarios.explain.question import Question, with_prerequisites
+from runplan.solver.request import Goal, Progress, Rank, Settings, Situation
+from runplan.solver.solve import solve
+
+_SHARE_FOR_THE_PLAN = 0.6
+"""Of a time limit, while a required claim is missing. By then that rank has had its turn."""
+_MARGINS = (2, 6, 14)
+"""In rungs, each of at most 5%."""
+
+
+def required_fixes(plan: Plan, lanes: Lanes) -> Fixes:
+    """Each covers every required claim at some level, whatever becomes of the others."""
+    if plan.required_met:
+        return Fixes()
+    expansion = Expansion(plan.campaign)
+    required = (claim.name for claim in plan.claims if claim.priority == "required")
+    owed = [name for name in required if name not in expansion.withdrawn]
+    permissions = permissions_for(expansion, owed)
+    campaign = apply_overrides(plan.campaign, permissions, plan.clock)
+    question = Question(campaign, Situation.of(plan), dict.fromkeys(owed, 0))
+    return find_fixes(question, partial(_found_afresh, plan, permissions), lanes)
+
+
+def permissions_for(expansion: Expansion, names: list[str]) -> tuple[str, ...]:
+    """The overrides that lift `forbid` from these claims and from those that they wait for."""
+    rows = (expansion.comparisons[name] for name in with_prerequisites(expansion, names))
+    sources = dict.fromkeys(row.source for row in rows if row.claim.forbid is True)
+    return tuple(f"{key_of('claims', source, 'forbid')}=false" for source in sources)
+
+
+def _found_afresh(plan: Plan, permissions: tuple[str, ...], fix: Fix, settings: Settings) -> Fix:
+    """The very least may take a packing that a search from nothing would miss."""
+    fix = replace(fix, permissions=permissions)
+    situation = replace(Situation.of(plan), previous=None)
+    for wider in (fix, *(with_margin(fix, rungs) for rungs in _MARGINS if fix.increases)):
+        if is_over(settings):
+            break
+        campaign = apply_overrides(plan.campaign, wider.overrides, plan.clock)
+        solved = solve(campaign, part(settings, 0.6), situation, Goal((Rank.PINNED, Rank.REQUIRED)))
+        if solved.plan.required_met:
+            return replace(wider, plan=solved.plan)
+    return fix
+
+
+class TimeForFixes(threading.Event):
+    """Ends a plan's search early while a required claim is missing, to leave time for a fix."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._given = settings.begun()
+        self._ends = time.monotonic() + _SHARE_FOR_THE_PLAN * seconds_left(self._given)
+        self._is_missing = self._has_ended = False
+        self.settings = self._given
+        """For the plan's search."""
+        if self._ends < math.inf:
+            self.settings = replace(self._given, stop=self, on_progress=self._hear)
+
+    def is_set(self) -> bool:
+        self._has_ended |= self._is_missing and time.monotonic() > self._ends
+        return self._has_ended or self._is_interrupted()
+
+    def finished(self, plan: Plan) -> Plan:
+        """Only a user's interruption counts as stopping."""
+        return plan.model_copy(update={"stopped": plan.stopped and self._is_interrupted()})
+
+    def fixes(self, plan: Plan) -> Fixes:
+        if plan.required_met:
+            return Fixes()
+        with Lanes(paced(self._given, plan.campaign, share_of_usual=0.7)) as lanes:
+            return required_fixes(plan, lanes)
+
+    def _is_interrupted(self) -> bool:
+        return self._given.stop is not None and self._given.stop.is_set()
+
+    def _hear(self, progress: Progress) -> None:
+        # With no score yet, the search has not reached its first plan.
+        self._is_missing = not progress.required_met and progress.score > 0
+        if self._given.on_progress:
+            self._given.on_progress(progress)

@@ -1,0 +1,169 @@
+"""How much of each limit a plan uses."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+from runplan.models.billing import billed_gpu_hours
+from runplan.models.calendars import periods, pool_sizes
+from runplan.models.expansion import Expansion, level_of
+from runplan.models.plan import Job, Plan
+from runplan.models.runs import Run
+from runplan.models.ways import modes_of
+from runplan.scenarios.explain.limits import Kind, Limit
+
+_WITH_RESERVE: tuple[Kind, ...] = ("budget", "money", "quota", "allowance")
+
+
+@dataclass(frozen=True)
+class Use:
+    limit: Limit
+    used: float
+    """The sum for what is spent, the peak for what is held, the last end for a deadline."""
+    allowed: float
+    """Less the reserve and the time to write up; an allowance over all its periods."""
+
+
+@dataclass(frozen=True)
+class PoolLoad:
+    """From now until the time for jobs is over."""
+
+    pool: str
+    gpu_hours: float
+    room: float
+    """The GPU-hours that its GPUs could give, whatever the budgets."""
+
+    @property
+    def idle(self) -> float:
+        return max(0, self.room - self.gpu_hours)
+
+
+class Usage:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.campaign, self.clock = plan, plan.campaign, plan.clock
+        self.now, self.horizon = plan.now_minute or 0, plan.campaign.horizon(plan.clock)
+        self.expansion = Expansion(plan.campaign)
+
+    def of(self, limit: Limit) -> Use:
+        return Use(limit, self._used(limit), self._allowed(limit))
+
+    def excess(self, limit: Limit) -> float:
+        """About how much more of the limit, as another campaign has it, this plan takes."""
+        used = self._used(limit)
+        if limit.kind in _WITH_RESERVE:
+            used /= 1 - self.campaign.reserve
+        elif limit.kind == "deadline":
+            used += self.clock.minute(self.campaign.deadline, end_of_day=True) - self.horizon
+        return used - limit.present
+
+    def load(self, name: str) -> PoolLoad:
+        def hours(start: int, end: int) -> float:
+            return max(0, min(end, self.horizon) - max(start, self.now)) / 60
+
+        steps = [*pool_sizes(self.campaign.pools[name], self.clock), (self.horizon, 0)]
+        room = sum(size * hours(start, end) for (start, size), (end, _) in pairwise(steps))
+        busy = sum(job.gpus * hours(job.start_minute, job.end_minute) for job in self._on(name))
+        return PoolLoad(name, busy, room)
+
+    def _allowed(self, limit: Limit) -> float:
+        allowed = limit.present
+        if limit.kind == "deadline":
+            return self.horizon
+        if limit.kind == "gpus":
+            sizes = pool_sizes(self.campaign.pools[limit.owner or ""], self.clock)
+            return max(size for minute, size in sizes if minute < max(1, self.horizon))
+        if limit.kind == "allowance":
+            grants = self.campaign.allowances[limit.owner or ""]
+            allowed = sum(period.units for period in periods(grants, self.clock, self.horizon))
+        if limit.kind not in _WITH_RESERVE or any(j.state == "failed" for j in self.plan.jobs):
+            return allowed  # Failed jobs draw on the reserve.
+        return allowed * (1 - self.campaign.reserve)
+
+    def _used(self, limit: Limit) -> float:
+        owner = limit.owner or ""
+        ahead = [job for job in self._on(owner) if job.end_minute > self.now]
+        match limit.kind:
+            case "budget":
+                return self.plan.gpu_hours
+            case "money":
+                return self.plan.money
+            case "deadline":
+                return self.plan.finish_minute
+            case "claim_deadline":
+                return self._end_of(owner)
+            case "quota":
+                return self._billed(owner)
+            case "allowance":
+                pools = self.campaign.pools.items()
+                return sum(p.billing.rates.get(owner, 0) * self._billed(n) for n, p in pools)
+            case "gpus" | "outage":
+                return _peak((job.start_minute, job.end_minute, job.gpus) for job in ahead)
+            case "max_jobs":
+                return _peak((job.start_minute, job.end_minute, 1) for job in ahead)
+            case "max_time":
+                return max((job.minutes for job in ahead), default=0)
+            case "at_once":
+                return _peak(self._held(limit))
+            case "total":
+                return _peak(self._stocked(limit))
+            case "memory":
+                return max((self._memory(job) for job in ahead), default=0)
+
+    def _on(self, pool: str) -> list[Job]:
+        return [job for job in self.plan.jobs if job.pool == pool and job.gpus]
+
+    def _billed(self, name: str) -> float:
+        pool = self.campaign.pools[name]
+        return sum(billed_gpu_hours(pool, job.gpus, job.minutes) for job in self._on(name))
+
+    @cached_property
+    def jobs(self) -> dict[Run, list[Job]]:
+        """Each run's jobs that did not fail, in order."""
+        found = defaultdict(list)
+        for job in self.plan.jobs:
+            if job.state != "failed" and (run := self.expansion.run_of(job)):
+                found[run].append(job)
+        return dict(found)
+
+    def _end_of(self, source: str) -> int:
+        rows = self.expansion.comparisons
+        covered = (c for c in self.plan.claims if c.covered and rows[c.name].source == source)
+        runs = (
+            run
+            for claim in covered
+            for run in self.expansion.evidence(rows[claim.name], level_of(claim), self.plan.sweeps)
+        )
+        return max((self.jobs[run][-1].end_minute for run in runs if run in self.jobs), default=0)
+
+    def _memory(self, job: Job) -> float:
+        run = self.expansion.run_of(job)
+        return (run and self.expansion.settings(run.experiment, run.changes).memory) or 0
+
+    def _amount(self, run: Run, job: Job, limit: Limit) -> float:
+        if limit.owner not in (None, job.pool):
+            return 0
+        modes = modes_of(self.expansion.settings(run.experiment, run.changes))
+        return modes[min(job.mode or 0, len(modes) - 1)].uses.get(limit.resource or "", 0)
+
+    def _held(self, limit: Limit) -> Iterator[tuple[float, float, float]]:
+        for run, jobs in self.jobs.items():
+            for job in (job for job in jobs if job.end_minute > self.now):
+                yield job.start_minute, job.end_minute, self._amount(run, job, limit)
+
+    def _stocked(self, limit: Limit) -> Iterator[tuple[float, float, float]]:
+        last_read: dict[Run, float] = defaultdict(float)
+        for run, jobs in self.jobs.items():
+            for read in (run, *self.expansion.parents(run, self.plan.sweeps)):
+                last_read[read] = max(last_read[read], jobs[-1].end_minute)
+        for run, jobs in self.jobs.items():
+            is_freed = limit.resource in self.campaign.experiments[run.experiment].frees
+            end = last_read[run] if is_freed else math.inf
+            yield jobs[0].start_minute, end, self._amount(run, jobs[0], limit)
+
+
+def _peak(holds: Iterable[tuple[float, float, float]]) -> float:
+    events = sorted(e for start, end, amount in holds for e in ((start, amount), (end, -amount)))
+    return round(max(accumulate((change for _, change in events), initial=0)), 6)

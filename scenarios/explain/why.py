@@ -1,0 +1,43 @@
+"""Explains a plan, or one of its claims."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+from runplan.models.plan import Plan
+from runplan.scenarios.explain.bottleneck import Bottleneck, find_bottleneck
+from runplan.scenarios.explain.claim import ClaimExplanation, explain_claim
+from runplan.scenarios.explain.fixes import Fix, Fixes
+from runplan.scenarios.explain.lanes import Lanes
+from runplan.scenarios.explain.pacing import part
+from runplan.scenarios.explain.required import required_fixes
+from runplan.solver.request import Settings
+
+
+@dataclass(frozen=True)
+class Why:
+    plan: Plan
+    """The plan that is explained."""
+    search: Fixes
+    """The search for fixes: for the claim, or else for all required claims."""
+    claim: ClaimExplanation | None = None
+    bottleneck: Bottleneck | None = None
+    """Only if no claim was named."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def fixes(self) -> tuple[Fix, ...]:
+        return self.search.found
+
+
+def explain(
+    plan: Plan, claim: str | None, settings: Settings, executor: Executor | None = None
+) -> Why:
+    """`settings` come from `pacing.paced`."""
+    with Lanes(settings, executor) as lanes:
+        if claim is not None:
+            explanation = explain_claim(plan, claim, lanes)
+            return Why(plan, explanation.fixes, claim=explanation)
+        lanes.settings = part(settings, 0.6)
+        fixes = required_fixes(plan, lanes)
+        lanes.settings = settings
+        return Why(plan, fixes, bottleneck=find_bottleneck(plan, lanes))
