@@ -66,6 +66,8 @@ class Pin(Frozen):
     """An alternative's name, or `full`."""
     seeds: PositiveCount | None = None
     across: PositiveCount | None = None
+    rows: Names | None = None
+    """For a split claim: the ablated parameters whose rows are pinned; all if left out."""
 
 
 class Claim(Frozen):

@@ -128,6 +128,8 @@ def comparisons(campaign: Campaign) -> Iterator[Comparison]:
         given = claim.split if isinstance(claim.split, dict) else {}
         shares = {parameter: given.get(parameter, 1.0) for parameter in claim.ablate}
         for parameter, share in shares.items():
-            row = claim.model_copy(update={"ablate": {parameter: claim.ablate[parameter]}})
+            pin = claim.pin if claim.pin and parameter in (claim.pin.rows or shares) else None
+            ablate = {parameter: claim.ablate[parameter]}
+            row = claim.model_copy(update={"ablate": ablate, "pin": pin})
             part = weight * share / sum(shares.values())
             yield Comparison(f"{name}/{parameter}", name, row, part, alternatives)

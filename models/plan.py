@@ -46,7 +46,7 @@ class Job(Frozen):
     ledger_id: str | None = None
     """The ledger's id for this attempt at the job."""
     cause: Literal["time-limit", "void", "orphan", "repeat"] | None = None
-    """Why a fact is no finished result: it was stopped, was voided, lacks a parent, or ran twice."""
+    """Why a fact is no finished result: stopped, voided, lacking a parent, or run twice."""
 
     @property
     def minutes(self) -> int:

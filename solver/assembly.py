@@ -17,8 +17,9 @@ from runplan.solver.shortfall import shortfall
 
 
 def assemble(
-    compiler: Compiler, draft: Draft, bounds: dict[Rank, float], *, is_optimal: bool
+    compiler: Compiler, draft: Draft, required_bound: float | None, bound: float | None
 ) -> Plan:
+    """A bound is None where the draft is proved to reach it."""
     problem, expansion, situation = draft.problem, compiler.expansion, compiler.situation
     sweeps = {
         sweep.experiment: count for sweep, count in zip(problem.sweeps, draft.trials, strict=True)
@@ -36,12 +37,12 @@ def assemble(
     return Plan(
         start=compiler.clock.at(0),
         campaign=compiler.campaign,
-        status="optimal" if is_optimal else "feasible",
+        status="optimal" if required_bound is None and bound is None else "feasible",
         required_met=all(claim.covered for claim in owed if claim.priority == "required"),
         score=score,
-        bound=score if is_optimal else max(score, bounds[Rank.SCORE]),
+        bound=max(score, bound or 0),
         required_weight=required,
-        required_bound=max(required, bounds[Rank.REQUIRED]),
+        required_bound=max(required, required_bound or 0),
         gpu_hours=round(sum(job.gpu_hours for job in jobs), 6),
         money=round(max(0, sum(paid) + draft.schedule.spent[MONEY]), 6),
         finish_minute=max((job.end_minute for job in jobs), default=0),
@@ -109,10 +110,9 @@ class _Jobs:
 
     def in_order(self) -> Iterator[Job]:
         yield from sorted(self._facts(), key=lambda job: job.start_minute)
-        demands, users = self.draft.problem.demands, self.draft.users
         planned = []
         for task in sorted(self.placed):
-            tier = min((demands[demand].tier for demand in users.get(task, ())), default=0)
+            tier = self.draft.tier(task)
             for job in self._jobs_of(task):
                 planned.append(
                     ((job.start_minute, not job.smoke, bool(job.host), tier, job.seed or 1), job)

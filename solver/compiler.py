@@ -14,7 +14,17 @@ from runplan.models.values import whole_minutes
 from runplan.models.ways import smoke_pools
 from runplan.solver.history import History
 from runplan.solver.prices import set_prices
-from runplan.solver.problem import Before, Demand, Need, Option, Problem, Selection, Sweep, Task
+from runplan.solver.problem import (
+    Before,
+    Demand,
+    Need,
+    Option,
+    Problem,
+    Selection,
+    Sweep,
+    Task,
+    trial_choice,
+)
 from runplan.solver.request import Goal, Situation
 from runplan.solver.routes import Routes
 from runplan.solver.windows import narrow
@@ -218,9 +228,9 @@ class Compiler:
             ):
                 continue
             task = self._tasks[index]
-            is_choice = task.sweep is not None and task.trial > self._sweeps[task.sweep].counts[0]
-            groups[(mask, task.sweep, task.trial) if is_choice else (mask, None, 0)].append(index)
-            if task.smoke is not None and not is_choice and all(r.way.gpus for r in task.routes):
+            sweep, trial = trial_choice(task, self._sweeps)
+            groups[mask, sweep, trial].append(index)
+            if task.smoke is not None and not trial and all(r.way.gpus for r in task.routes):
                 smoke_masks[task.smoke] |= mask
         for smoke, mask in smoke_masks.items():
             groups[mask, None, 0].append(smoke)

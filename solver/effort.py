@@ -89,7 +89,7 @@ class Effort:
 
 
 def in_background(work: Callable[[], T]) -> "Future[T]":
-    """On a daemon thread, unlike an executor's: a solver that overruns must not hold up the exit."""
+    """On a daemon thread, unlike an executor's: a solver that overruns must not delay the exit."""
     future: Future[T] = Future()
 
     def run() -> None:

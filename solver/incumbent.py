@@ -1,8 +1,8 @@
 """The best plan so far, and what has been proved about the best possible."""
 
+import math
 from collections.abc import Callable
 
-from runplan.solver.effort import Effort
 from runplan.solver.ranking import COVERAGE_RANKS, Ranking, Standing, coverage
 from runplan.solver.request import Progress, Rank
 from runplan.solver.scheduling.draft import Draft
@@ -15,14 +15,12 @@ class Incumbent:
         self,
         ranking: Ranking,
         draft: Draft,
-        effort: Effort,
         report: Callable[[Progress], None] | None,
     ) -> None:
-        self.ranking, self._effort, self._report = ranking, effort, report
+        self.ranking, self._report = ranking, report
         self.draft, self.standing = draft, ranking.standing(draft)
         self.earlier: list[Draft] = []
         """The first plans and the latest, should the verifier refuse the best."""
-        self.improved_at = 0.0
         self._ceilings = {rank: ranking.ceiling(rank) for rank in Rank}
         self._proofs: dict[Rank, dict[tuple[tuple[Rank, float], ...], float]] = {
             r: {} for r in Rank
@@ -34,14 +32,13 @@ class Incumbent:
         lead = self.ranking.compare(standing, self.standing)
         if lead < 0 or (lead == 0 and not on_a_tie):
             return False
-        if lead > 0:
-            self.improved_at = self._effort.used()
         self.replace(draft)
         return True
 
     def replace(self, draft: Draft) -> None:
         self.earlier = [*self.earlier[:2], *self.earlier[2:][-_KEPT:], self.draft]
         self.draft, self.standing = draft, self.ranking.standing(draft)
+        draft.schedule.limits = [budget.limit for budget in draft.problem.budgets]
         self._tell()
 
     def floors(self, rank: Rank) -> Standing:
@@ -64,13 +61,13 @@ class Incumbent:
             if all(r in given and self.standing[r] >= floor - tolerance(r) for r, floor in floors)
         ]
         # A bound below a plan in hand can only come of a solver's numerical trouble.
-        own = self.standing.get(rank, -float("inf")) - tolerance(rank)
+        own = self.standing.get(rank, -math.inf) - self.ranking.precision(rank)
         return min([self._ceilings[rank], *(bound for bound in proved if bound >= own)])
 
     def is_proved(self, rank: Rank) -> bool:
         return self.standing[rank] >= self.ranking.capped(
             rank, self.bound(rank)
-        ) - self.ranking.tolerance(rank)
+        ) - self.ranking.precision(rank)
 
     def gap(self, rank: Rank) -> float:
         bound, value = self.ranking.capped(rank, self.bound(rank)), self.standing[rank]

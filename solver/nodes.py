@@ -52,7 +52,7 @@ def _extreme_weights(sizes: tuple[int, ...], node_size: int) -> list[Point]:
         vertices = _cut(vertices, pattern)
     loads = (_heaviest_node(point, sizes, node_size) for point in vertices)
     scaled = {
-        tuple(w / max(weight, 1) for w in point)
+        tuple(w / max(weight, Fraction(1)) for w in point)
         for point, (weight, _) in zip(vertices, loads, strict=True)
     }
     return sorted(

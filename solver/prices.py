@@ -4,7 +4,6 @@ import math
 from functools import cache
 
 from runplan.solver.problem import GPU_HOURS, MONEY, Problem, Route
-from runplan.solver.scheduling.profile import Profile
 
 # Where nothing is scarce, less money and then fewer GPU-hours still decide.
 _TIE_BREAKS = {MONEY: 1e-7, GPU_HOURS: 1e-10}
@@ -12,7 +11,7 @@ _TIE_BREAKS = {MONEY: 1e-7, GPU_HOURS: 1e-10}
 
 def set_prices(problem: Problem) -> None:
     """Sorts each task's routes by the shares of the limits that they take, money last."""
-    rooms = [Profile.of(c.steps).area(problem.now, problem.horizon) for c in problem.capacities]
+    rooms = problem.rooms
 
     @cache
     def price(route: Route) -> float:

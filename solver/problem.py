@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from runplan.models.calendars import Steps
@@ -190,6 +191,12 @@ class Sweep(NamedTuple):
         return reliability(trials, self.most)
 
 
+def trial_choice(task: Task, sweeps: list[Sweep]) -> tuple[int | None, int]:
+    """The task's sweep and trial if it is planned only with that many trials, else (None, 0)."""
+    is_choice = task.sweep is not None and task.trial > sweeps[task.sweep].counts[0]
+    return (task.sweep, task.trial) if is_choice else (None, 0)
+
+
 class Selection(NamedTuple):
     options: tuple[int | None, ...]
     """For each demand."""
@@ -229,6 +236,17 @@ class Problem:
             for earlier in (*task.parents, *task.leads):
                 found[earlier].append(index)
         return found
+
+    @cached_property
+    def rooms(self) -> list[float]:
+        """For each capacity, its size times the minutes that are left."""
+        return [
+            sum(
+                size * max(0, min(end, self.horizon) - max(start, self.now))
+                for (start, size), (end, _) in pairwise([*capacity.steps, (NEVER, 0)])
+            )
+            for capacity in self.capacities
+        ]
 
     @cached_property
     def smoke_tests(self) -> list[int]:

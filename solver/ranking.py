@@ -1,5 +1,6 @@
 """What a draft achieves on each rank. More is better, so costs and times are negated."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterable
 
@@ -28,7 +29,7 @@ def worth(problem: Problem, rank: Rank, demand: int, value: float) -> float:
 
 
 def coverage(problem: Problem, rank: Rank, selection: Selection) -> float:
-    return sum(
+    return math.fsum(
         worth(problem, rank, demand, problem.value(demand, option, selection.trials))
         for demand, option in enumerate(selection.options)
         if option is not None
@@ -65,14 +66,30 @@ class Ranking:
         self.problem, self.enough_score = problem, goal.enough_score
         idle = {Rank.CORE_SCORE: not problem.strict, Rank.CHANGES: not problem.before}
         self.ranks = [rank for rank in goal.ranks if not idle.get(rank)]
-        weights = [demand.weight for demand in problem.demands]
-        self._value_tolerance = max(1e-5 * min(weights), 1e-13 * sum(weights))
+        self._weights = {
+            rank: [
+                demand.weight
+                for index, demand in enumerate(problem.demands)
+                if demand.open and worth(problem, rank, index, 1)
+            ]
+            or [1.0]
+            for rank in COVERAGE_RANKS[1:]
+        }
+        self._tolerances = {rank: self._resolution(rank, 4e-16) for rank in Rank}
+        self._precisions = {rank: self._resolution(rank, 1e-12) for rank in Rank}
+
+    def _resolution(self, rank: Rank, share_of_all: float) -> float:
+        if weights := self._weights.get(rank):
+            return max(1e-5 * min(weights), share_of_all * sum(weights))
+        return 1e-4 if rank in BUDGET_OF else 0.25
 
     def tolerance(self, rank: Rank) -> float:
         """Differences up to this are rounding, and count as a tie."""
-        if rank in BUDGET_OF:
-            return 1e-4
-        return self._value_tolerance if rank in COVERAGE_RANKS[1:] else 0.25
+        return self._tolerances[rank]
+
+    def precision(self, rank: Rank) -> float:
+        """What a solver can tell apart. It is coarser only where weights span seven decades."""
+        return self._precisions[rank]
 
     def before(self, rank: Rank) -> list[Rank]:
         return self.ranks[: self.ranks.index(rank)]

@@ -2,11 +2,12 @@
 
 import math
 
+from runplan.solver.economizing import economize, restore
 from runplan.solver.effort import Effort
+from runplan.solver.hastening import Hastening
 from runplan.solver.incumbent import Incumbent
-from runplan.solver.polishing import Polishing
 from runplan.solver.problem import Route, Selection
-from runplan.solver.ranking import COVERAGE_RANKS
+from runplan.solver.ranking import BUDGET_OF, COVERAGE_RANKS, Standing
 from runplan.solver.request import Goal, Rank
 from runplan.solver.scheduling.draft import Draft
 from runplan.solver.scheduling.greedy import Greedy
@@ -35,31 +36,35 @@ class Search:
     ) -> None:
         self.incumbent, self.goal, self.gap = incumbent, goal, gap
         self.ranking, self.problem = incumbent.ranking, incumbent.ranking.problem
-        self.shop = Workshop(incumbent, workers=workers, seed=seed)
+        self.shop = Workshop(incumbent, workers=workers, seed=seed, is_brief=gap > 0)
         self._kept: Draft | None = None
 
     def run(self, effort: Effort) -> None:
         self._start(effort)
         jobs = len(self.incumbent.draft.schedule.placed)
         main = effort.at_most(max(effort.left() - _TIDYING_PER_JOB * jobs, 0.85 * effort.left()))
-        has_kept = False
         for rank in self.ranking.ranks:
-            part = main.share(self._share(rank))
-            if rank in COVERAGE_RANKS:
-                self._cover(rank, part)
-                has_kept = rank is Rank.SCORE and self._return_to_kept()
-            elif not part.is_over():
-                Polishing(self.shop, keeps_selection=has_kept, is_brief=self.gap > 0).run(
-                    rank, part
-                )
+            if not main.is_over():
+                self._improve(rank, main.share(1 if self._is_last(rank) else _SHARES[rank]))
+            if rank is Rank.SCORE:
+                self.shop.keeps_selection = self._return_to_kept()
         self._tidy(effort)
 
-    def _share(self, rank: Rank) -> float:
-        is_all_required = all(demand.tier == 0 for demand in self.problem.demands)
-        is_last = rank is self.ranking.ranks[-1] or (
-            rank is Rank.REQUIRED_FINISH and is_all_required
-        )
-        return 1 if is_last else _SHARES[rank]
+    def _improve(self, rank: Rank, effort: Effort) -> None:
+        if rank in COVERAGE_RANKS:
+            self._cover(rank, effort)
+        elif rank in BUDGET_OF:
+            economize(self.shop, rank, effort)
+        elif rank is Rank.CHANGES:
+            restore(self.shop, effort)
+        else:
+            Hastening(self.shop, rank).run(effort, is_thorough=self._is_last(rank))
+
+    def _is_last(self, rank: Rank) -> bool:
+        """With only required work in the plan, the last job of all is a required claim's."""
+        draft = self.incumbent.draft
+        is_only_finish = rank is Rank.REQUIRED_FINISH and not any(map(draft.tier, draft.users))
+        return rank is self.ranking.ranks[-1] or is_only_finish
 
     def _start(self, effort: Effort) -> None:
         incumbent, empty = self.incumbent, self.incumbent.draft
@@ -95,21 +100,20 @@ class Search:
             return
         from runplan.solver.covering import Covering  # It loads PuLP and HiGHS.
 
-        floors = None
-        while not effort.is_over() and (
-            floors is None or self.ranking.compare(self.incumbent.standing, floors) > 0
-        ):
-            floors = self.incumbent.floors(rank)
-            is_score = rank in (Rank.SCORE, Rank.CORE_SCORE)
+        gap = self.gap if rank in (Rank.SCORE, Rank.CORE_SCORE) else 0
+        while not effort.is_over():
             enough = self._worth_changing_for() if rank is Rank.SCORE else -math.inf
-            Covering(self.shop, rank, effort, enough, self.gap if is_score else 0).run()
+            covering = Covering(self.shop, rank, effort, enough, gap)
+            covering.run()
+            if not covering.is_outdated():
+                return
 
     def _worth_changing_for(self) -> float:
         """The score above which the previous selection is given up."""
         if self._kept is None:
             return -math.inf
         standing = self.ranking.standing(self._kept)
-        counts = {
+        counts: Standing = {
             r: standing[r] for r in self.ranking.before(Rank.SCORE) if r is not Rank.CORE_SCORE
         }
         if self.ranking.compare(self.incumbent.standing, counts) > 0:
@@ -129,10 +133,7 @@ class Search:
         if Rank.FINISH not in self.ranking.ranks:
             return
         is_stable = Rank.CHANGES in self.ranking.ranks
-        if (
-            not is_stable
-            and effort.left() > _TIDYING_PER_JOB * len(incumbent.draft.schedule.placed) / 2
-        ):
-            if ordered := in_tidy_order(incumbent.draft, effort):
-                incumbent.offer(ordered, on_a_tie=True)
+        has_time = effort.left() > _TIDYING_PER_JOB * len(incumbent.draft.schedule.placed) / 2
+        if has_time and not is_stable and (ordered := in_tidy_order(incumbent.draft, effort)):
+            incumbent.offer(ordered, on_a_tie=True)
         incumbent.offer(tidied(incumbent.draft, effort, keeps_order=is_stable), on_a_tie=True)

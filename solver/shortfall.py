@@ -1,6 +1,10 @@
 """What a claim that is left out lacks, beside the claims that the plan covers."""
 
+from collections.abc import Iterable
+
+from runplan.solver.problem import BUDGET_SLACK, MONEY
 from runplan.solver.scheduling.draft import Draft
+from runplan.solver.scheduling.schedule import Placement
 
 
 def shortfall(draft: Draft, index: int) -> str | None:
@@ -13,28 +17,38 @@ def shortfall(draft: Draft, index: int) -> str | None:
         return f"it waits for {waiting[0]}, which is not covered"
     if not demand.open:
         return None
+    # What less important claims took, only because this one failed, would be its to have.
+    is_urgent = problem.urgency[index] < 2
+    taken = {
+        task: placement
+        for task, placement in schedule.placed.items()
+        if not is_urgent or any(problem.urgency[user] < 2 for user in draft.users.get(task, ()))
+    }
     levels = [
-        [
-            task
-            for task in problem.tasks_for(index, option, draft.trials)
-            if task not in schedule.ends
-        ]
+        [task for task in problem.tasks_for(index, option, draft.trials) if task not in taken]
         for option in demand.open
     ]
     tasks = min(levels, key=lambda tasks: sum(problem.prices[task] for task in tasks))
+    spent = _spent(draft, taken.values()) if is_urgent else schedule.spent
     for number, budget in enumerate(problem.budgets):
-        costs = (
-            [route.mean_least.get(number, 0) for route in problem.tasks[t].routes] for t in tasks
-        )
-        needed, left = sum(min(each, default=0) for each in costs), schedule.left(number)
-        if needed > left:
-            what = "in money" if budget.name == "money" else budget.name
+        costs = ([r.mean_least.get(number, 0) for r in problem.tasks[t].routes] for t in tasks)
+        needed, left = sum(min(each, default=0) for each in costs), budget.limit - spent[number]
+        if needed > left + BUDGET_SLACK:
+            what = "in money" if number == MONEY else budget.name
             return (
                 f"its cheapest level takes {_amount(needed)} {what}, and {_amount(left)} are left"
             )
     if demand.group and not tasks:
         return "its group is held at a scale that it does not have"
     return "no room was found for its runs before the deadline, within the limits"
+
+
+def _spent(draft: Draft, placements: Iterable[Placement]) -> list[float]:
+    spent = [0.0] * len(draft.problem.budgets)
+    for placement in placements:
+        for budget, charge in draft.schedule.charges(placement.used, placement.pieces):
+            spent[budget] += charge
+    return spent
 
 
 def _amount(value: float) -> str:

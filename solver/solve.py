@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 
 from runplan.models.campaign import Campaign
@@ -51,7 +52,7 @@ def solve(
     compiler = Compiler(Expansion(campaign), campaign.clock(situation.start), situation, goal)
     problem = compiler.compile()
     effort = _effort(settings, problem, situation)
-    incumbent = Incumbent(Ranking(problem, goal), empty_plan(problem), effort, settings.on_progress)
+    incumbent = Incumbent(Ranking(problem, goal), empty_plan(problem), settings.on_progress)
     workers = settings.workers or available_cores()
     search = Search(incumbent, goal, gap=settings.gap, workers=workers, seed=settings.seed)
     warnings = []
@@ -95,17 +96,20 @@ def _short_thread_turns() -> Iterator[None]:
         sys.setswitchinterval(usual)
 
 
+def _bound(incumbent: Incumbent, rank: Rank) -> float | None:
+    """None where the incumbent is proved to be the best."""
+    bound, ranking = incumbent.bound(rank, given=COVERAGE_RANKS), incumbent.ranking
+    own = coverage(ranking.problem, rank, incumbent.draft.selection)
+    return None if own >= bound - ranking.precision(rank) else bound
+
+
 def _verified(compiler: Compiler, incumbent: Incumbent, warnings: list[str]) -> Plan:
     """The best plan that the verifier accepts."""
     for draft in [incumbent.draft, *reversed(incumbent.earlier)]:
         incumbent.replace(draft)
-        bounds = {rank: incumbent.bound(rank, given=COVERAGE_RANKS) for rank in COVERAGE_RANKS}
-        is_optimal = all(
-            coverage(draft.problem, rank, draft.selection)
-            >= bounds[rank] - incumbent.ranking.tolerance(rank)
-            for rank in (Rank.REQUIRED, Rank.SCORE)
+        plan = assemble(
+            compiler, draft, *map(partial(_bound, incumbent), (Rank.REQUIRED, Rank.SCORE))
         )
-        plan = assemble(compiler, draft, bounds, is_optimal=is_optimal)
         if not (faults := verify(plan)):
             return plan
         if os.environ.get("RUNPLAN_DEBUG"):

@@ -9,7 +9,7 @@ from runplan.models.billing import billed_gpus
 from runplan.models.calendars import Period, Steps, periods, pool_sizes
 from runplan.models.campaign import Campaign
 from runplan.models.clock import Clock
-from runplan.models.experiments import Experiment
+from runplan.models.experiments import Case, Experiment
 from runplan.models.pools import Pool, Resource
 from runplan.models.values import round_up, whole_minutes
 from runplan.solver.nodes import Weighting, weightings
@@ -154,7 +154,8 @@ def _resource_units(campaign: Campaign) -> dict[str, int]:
     """For each resource, the power of ten that makes every amount of it whole."""
     units: dict[str, int] = defaultdict(lambda: 1)
     for spec in campaign.experiments.values():
-        for holder in (spec, *spec.cases):
+        holders: list[Experiment | Case] = [spec, *spec.cases]
+        for holder in holders:
             for uses in (holder.uses or {}, *(mode.uses for mode in holder.modes or ())):
                 for name, amount in uses.items():
                     decimals = len(f"{amount:.{_FINEST_DECIMALS}f}".rstrip("0").partition(".")[2])

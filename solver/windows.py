@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from runplan.solver.problem import BUDGET_SLACK, NEVER, Demand, Problem, Route, Task
+from runplan.solver.problem import BUDGET_SLACK, NEVER, Demand, Problem, Route, Task, trial_choice
 from runplan.solver.scheduling.profile import Profile
 
 
@@ -48,7 +48,7 @@ class _Windows:
         task.earliest_end = min((self.end_of(route, ready) for route in task.routes), default=NEVER)
 
     def _is_sure(self, task: Task) -> bool:
-        return task.sweep is None or task.trial <= self.problem.sweeps[task.sweep].counts[0]
+        return trial_choice(task, self.problem.sweeps)[0] is None
 
     def _backward(self, task: Task) -> None:
         """A task that no claim names is planned only with a successor, and so ends before one."""

@@ -2,6 +2,7 @@
 
 import math
 import random
+import sys
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,19 +10,24 @@ from typing import TYPE_CHECKING, NamedTuple
 from runplan.solver.cpsat.scope import Scope
 from runplan.solver.effort import Effort
 from runplan.solver.incumbent import Incumbent
+from runplan.solver.margins import Margins
 from runplan.solver.problem import Route, Selection
-from runplan.solver.ranking import Standing
+from runplan.solver.ranking import BUDGET_OF, Standing
 from runplan.solver.request import Rank
 from runplan.solver.scheduling.draft import Draft
 from runplan.solver.scheduling.greedy import Greedy
 from runplan.solver.scheduling.orders import Orders, Style
 from runplan.solver.scheduling.placer import Policy
 from runplan.solver.scheduling.revision import build, mended, with_cheapest
+from runplan.solver.scheduling.squeezing import squeeze
 
 if TYPE_CHECKING:
     from runplan.solver.selection.selector import Selector
 
-_LEAST_FOR_CPSAT = 0.15
+MOST_CPSAT_TASKS = 250
+_TINY = 30
+_CPSAT_LOAD_SECONDS = 1.0
+_SQUEEZING_PER_TASK = 0.012
 
 
 class Attempt(NamedTuple):
@@ -30,12 +36,14 @@ class Attempt(NamedTuple):
 
 
 class Workshop:
-    def __init__(self, incumbent: Incumbent, *, workers: int, seed: int) -> None:
+    def __init__(self, incumbent: Incumbent, *, workers: int, seed: int, is_brief: bool) -> None:
         self.incumbent, self.ranking = incumbent, incumbent.ranking
         self.problem, self.workers, self.seed = incumbent.ranking.problem, workers, seed
         self.random = random.Random(seed)
-        self.margins = [0.0] * len(self.problem.capacities)
-        """The share of each capacity's room that schedules have been found to waste."""
+        self.is_brief = is_brief
+        """Whether the caller asked to stop early, so that later ranks get no CP-SAT."""
+        self.keeps_selection = False
+        self.margins = Margins(self.problem)
         self._styles = [Style.PACKED, Style.CRITICAL, Style.WIDE, Style.TIDY]
         self._styles.insert(0 if self.problem.has_stock else len(self._styles), Style.DEEP)
 
@@ -44,6 +52,19 @@ class Workshop:
         from runplan.solver.selection.selector import Selector  # PuLP and HiGHS load slowly.
 
         return Selector(self.ranking, self.seed)
+
+    @property
+    def is_tiny(self) -> bool:
+        """Whether one CP-SAT model can hold every selection and every schedule."""
+        return len(self.problem.tasks) <= _TINY and not self.keeps_selection
+
+    def limits(self, rank: Rank) -> list[float]:
+        """The budgets, cut to what the incumbent spends wherever an earlier rank counts that."""
+        limits = [budget.limit for budget in self.problem.budgets]
+        for earlier, floor in self.incumbent.floors(rank).items():
+            if earlier in BUDGET_OF:
+                limits[BUDGET_OF[earlier]] = min(limits[BUDGET_OF[earlier]], -floor)
+        return limits
 
     def routes_for(
         self, selection: Selection, effort: Effort, *, saving: Rank | None = None,
@@ -77,7 +98,10 @@ class Workshop:
                 break
         if winner:
             self._styles.sort(key=lambda style: style is not winner)
-        return Attempt(best, least == 0)
+        allowed = _SQUEEZING_PER_TASK * len(orders.tasks) ** 0.5
+        return Attempt(
+            best, least == 0 or squeeze(best, routes, self.random, effort.at_most(allowed))
+        )
 
     def _recipes(
         self, orders: Orders, routes: dict[int, Route]
@@ -104,16 +128,20 @@ class Workshop:
         filled = Greedy(draft.copy(), effort, rebuilds=False).fill()
         return self.incumbent.offer(filled) or improved
 
-    def cpsat(self, scope: Scope, rank: Rank, effort: Effort, patience: float = math.inf) -> bool:
-        """True if the scope is known to hold nothing better than the incumbent now is."""
-        if effort.left() < _LEAST_FOR_CPSAT:
+    def cpsat(self, scope: Scope, rank: Rank, effort: Effort, at_most: float = math.inf) -> bool:
+        """True if the scope is known to hold nothing better than the incumbent now is.
+
+        `at_most` counts from when CP-SAT has loaded.
+        """
+        is_loaded = "ortools.sat.python.cp_model" in sys.modules or effort.is_counted
+        if effort.left() < (0.1 if is_loaded else _CPSAT_LOAD_SECONDS):
             return False
         from runplan.solver.cpsat.model import improve  # CP-SAT takes most of a second to load.
 
         floors = self.incumbent.floors(rank)
         result = improve(
-            scope, self.ranking, rank, self.incumbent.standing, effort,
-            workers=self.workers, seed=self.random.getrandbits(30), patience=patience,
+            scope, self.ranking, rank, self.incumbent.standing, effort.at_most(at_most),
+            workers=self.workers, seed=self.random.getrandbits(30),
         )  # fmt: skip
         self.incumbent.prove(rank, floors, result.bound)
         if result.draft is not None:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from ortools.sat.python.cp_model import CpModel, IntervalVar, LinearExpr
 
 from runplan.solver.cpsat.variables import Expression, PieceVars, TaskVars, Variables, negated
-from runplan.solver.problem import NEVER
+from runplan.solver.problem import NEVER, Hold
 from runplan.solver.scheduling.profile import Profile
 
 Loads = dict[int, list[tuple[IntervalVar, Expression]]]
@@ -178,7 +178,7 @@ def _add_job_loads(model: CpModel, variables: Variables, own: TaskVars, loads: L
 
 
 def _add_modal_loads(model: CpModel, variables: Variables, own: TaskVars, loads: Loads) -> None:
-    """One sure interval of varying size propagates before the mode is known; optional ones don't."""
+    """One sure interval of varying size propagates before the mode is known."""
 
     def by_mode(values: list[int]) -> Expression:
         if len(set(values)) == 1:
@@ -204,6 +204,7 @@ def _add_stock_loads(model: CpModel, variables: Variables, loads: Loads) -> None
     problem, forever = variables.problem, variables.latest + 1
     for index, task in enumerate(problem.tasks):
         own = variables.tasks.get(index)
+        takings: list[tuple[Hold, Expression, Expression]]
         takings = [(hold, True, problem.now) for hold in task.fixed_holds]
         takings += (
             [(h, o.chosen, own.start) for o in own.routes for h in o.route.holds] if own else []

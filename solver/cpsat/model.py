@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ortools.sat.python import cp_model
@@ -16,6 +17,9 @@ from runplan.solver.ranking import COVERAGE_RANKS, Ranking, Standing
 from runplan.solver.request import Rank
 from runplan.solver.scheduling.draft import Draft
 
+_PATIENCE = (0.4, 4.0)
+_SECONDS_PER_GAP = 150
+_NOTABLE_GAIN = 1e-3
 _WORK_PER_TASK = 3e-4
 # CP-SAT's unit of deterministic time takes several seconds on scheduling models.
 _WORK_PER_DETERMINISTIC_UNIT = 10
@@ -30,28 +34,35 @@ class Result(NamedTuple):
 
 
 class _Patience(cp_model.CpSolverSolutionCallback):
-    """Ends a search that has gone on for several times as long as it took to find its best."""
+    """Ends a search that has stalled: the sooner, the less the bound leaves to gain."""
 
-    def __init__(self, least: float) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._least, self._began = least, time.monotonic()
-        self._found_after = 0.0
+        self._began, self._found_after = time.monotonic(), 0.0
+        self._best, self._bound = math.inf, 0.0
         self.over = threading.Event()
 
     def on_solution_callback(self) -> None:
-        self._found_after = time.monotonic() - self._began
+        if self.objective_value < self._best * (1 - _NOTABLE_GAIN):
+            self._best, self._found_after = self.objective_value, time.monotonic() - self._began
+        self.on_bound(self.best_objective_bound)
+
+    def on_bound(self, bound: float) -> None:
+        self._bound = bound
 
     def watch(self, solver: cp_model.CpSolver) -> None:
         while not self.over.wait(0.05):
-            if time.monotonic() - self._began > self._least + 3 * self._found_after:
+            gap = 1 - self._bound / max(self._best, 1)
+            least = min(max(gap * _SECONDS_PER_GAP, _PATIENCE[0]), _PATIENCE[1])
+            if time.monotonic() - self._began > least + 3 * self._found_after:
                 solver.stop_search()
 
 
 def improve(
     scope: Scope, ranking: Ranking, rank: Rank, standing: Standing, effort: Effort,
-    *, workers: int, seed: int, patience: float = math.inf,
+    *, workers: int, seed: int,
 ) -> Result:  # fmt: skip
-    """Looks for a draft that keeps the standing on the earlier ranks, and betters it on this one."""
+    """Looks for a draft that keeps the standing on the earlier ranks, and betters this one."""
     model, problem = cp_model.CpModel(), ranking.problem
     kept = [other for other in (*ranking.before(rank), rank) if other is not Rank.CHANGES]
     variables = Variables(model, scope, _latest_end(scope, kept, standing))
@@ -69,8 +80,8 @@ def improve(
     assert goal is not None
     model.minimize(-goal.expression)
     effort.charge(_WORK_PER_TASK * len(scope.tasks) + 2e-6 * len(problem.tasks))
-    solver = _solver(effort, workers, seed, len(scope.tasks))
-    status = _solve(solver, model, effort, patience)
+    solver = _solver(effort, workers, seed)
+    status = _solve(solver, model, effort, may_stall=rank not in COVERAGE_RANKS)
     if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
         # With the plan in hand as a solution, INFEASIBLE can only be a fault of the solver's.
         return Result(None, status != cp_model.UNKNOWN, math.inf)
@@ -82,21 +93,17 @@ def improve(
     )
 
 
-def _latest_end(scope: Scope, kept: list[Rank], standing: Standing) -> int:
+def _latest_end(scope: Scope, kept: Sequence[Rank], standing: Standing) -> int:
     problem, draft = scope.base.problem, scope.base
     if Rank.FINISH in kept:
         return min(problem.horizon, -round(standing[Rank.FINISH]))
-    if Rank.REQUIRED_FINISH in kept and not scope.is_everything:
-        tiers = (
-            min((problem.demands[d].tier for d in draft.users.get(t, ())), default=0)
-            for t in scope.tasks
-        )
-        if not any(tiers):
-            return min(problem.horizon, -round(standing[Rank.REQUIRED_FINISH]))
+    is_all_required = not scope.is_everything and not any(map(draft.tier, scope.tasks))
+    if Rank.REQUIRED_FINISH in kept and is_all_required:
+        return min(problem.horizon, -round(standing[Rank.REQUIRED_FINISH]))
     return problem.horizon
 
 
-def _solver(effort: Effort, workers: int, seed: int, tasks: int) -> cp_model.CpSolver:
+def _solver(effort: Effort, workers: int, seed: int) -> cp_model.CpSolver:
     solver = cp_model.CpSolver()
     parameters = solver.parameters
     parameters.random_seed = seed % 2**31
@@ -107,18 +114,15 @@ def _solver(effort: Effort, workers: int, seed: int, tasks: int) -> cp_model.CpS
         parameters.max_deterministic_time = effort.left() / _WORK_PER_DETERMINISTIC_UNIT
     else:
         parameters.max_time_in_seconds = effort.left()
-    import os
-
-    if os.environ.get("CPP"):
-        parameters.merge_text_format(os.environ["CPP"])
     return solver
 
 
 def _solve(
-    solver: cp_model.CpSolver, model: cp_model.CpModel, effort: Effort, patience: float
+    solver: cp_model.CpSolver, model: cp_model.CpModel, effort: Effort, *, may_stall: bool
 ) -> cp_model.CpSolverStatus:
-    watcher = _Patience(patience)
-    if patience < math.inf and not effort.is_counted:
+    watcher = _Patience()
+    if may_stall and not effort.is_counted:
+        solver.best_bound_callback = watcher.on_bound
         in_background(lambda: watcher.watch(solver))
     try:
         status = effort.wait_for(lambda: solver.solve(model, watcher), solver.stop_search)

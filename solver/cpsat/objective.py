@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ortools.sat.python.cp_model import CpModel, LinearExpr
 
 from runplan.solver.cpsat.variables import Expression, PieceVars, RouteVars, Variables
-from runplan.solver.problem import NEVER, Budget, Rate
+from runplan.solver.problem import Budget, Rate
 from runplan.solver.ranking import BUDGET_OF, COVERAGE_RANKS, Ranking, worth
 from runplan.solver.request import Rank
 
@@ -37,8 +37,8 @@ class Objectives:
                 self._add_charges(option)
 
     def _add_charges(self, option: RouteVars) -> None:
-        for budget, amount in option.used.fees:
-            self._charges[budget].append((option.chosen, amount, 1))
+        for index, amount in option.used.fees:
+            self._charges[index].append((option.chosen, amount, 1))
         for rate in option.used.rates:
             budget = self.problem.budgets[rate.budget]
             for piece in option.pieces:
@@ -112,16 +112,19 @@ class Objectives:
                     literals = [chosen[option], *(variables.tried[s][t] for s, t in picks.items())]
                     hint = option == base.options[index] and trials == base.trials
                     terms.append((variables.all_of(literals, hint), value))
-        finest = 4 * len(self.problem.demands) / self.ranking.tolerance(rank)
+        finest = 4 * len(self.problem.demands) / self.ranking.precision(rank)
         scale = min(finest, _LARGEST_SUM / max(1, sum(value for _, value in terms)))
         total = LinearExpr.sum([literal * round(value * scale) for literal, value in terms])
         return Scaled(total, scale, error=len(self.problem.demands) / 2 / scale)
 
     def _finish(self, *, required_only: bool) -> Expression:
         variables, problem = self.variables, self.problem
-        finish = variables.number(0, NEVER, -round(self.ranking.measure(
-            Rank.REQUIRED_FINISH if required_only else Rank.FINISH, variables.scope.base
-        )))  # fmt: skip
+        rank = Rank.REQUIRED_FINISH if required_only else Rank.FINISH
+        latest = max([variables.latest, *variables.background.ends.values()])
+        finish = variables.number(
+            0, latest, -round(self.ranking.measure(rank, variables.scope.base))
+        )
+        surely_before = []
         for index in (*variables.tasks, *variables.background.ends):
             present, end = variables.end_of(index) or (False, 0)
             conditions = [present]
@@ -132,4 +135,19 @@ class Objectives:
                 ]
             for condition in conditions:
                 self.model.add(finish >= end).only_enforce_if(condition)
+            if index in variables.tasks and any(condition is True for condition in conditions):
+                surely_before.append(index)
+        self._add_room_before(finish, surely_before)
         return finish
+
+    def _add_room_before(self, finish: Expression, tasks: list[int]) -> None:
+        """Implied by the capacities, but it gives the search its bound at once."""
+        work: dict[int, list[Expression]] = defaultdict(list)
+        for option in (option for task in tasks for option in self.variables.tasks[task].routes):
+            for capacity, amount in option.used.loads:
+                work[capacity].append(amount * option.route.busy * option.chosen)
+        first = min((self.problem.tasks[task].earliest_ready for task in tasks), default=0)
+        for capacity, terms in work.items():
+            size = max(size for _, size in self.problem.capacities[capacity].steps)
+            if size * self.problem.horizon < _LARGEST_SUM:
+                self.model.add(LinearExpr.sum(terms) <= size * (finish - first))

@@ -53,6 +53,11 @@ class Draft:
         demands = self.problem.demands
         return min((demands[d].due for d in self.users.get(task, ())), default=self.problem.horizon)
 
+    def tier(self, task: int) -> int:
+        """That of the most important claim that needs it."""
+        demands = self.problem.demands
+        return min((demands[demand].tier for demand in self.users.get(task, ())), default=0)
+
     def ready(self, index: int) -> int:
         """NEVER while it waits for a needed task that is not placed."""
         task, ends, users = self.problem.tasks[index], self.schedule.ends, self.users

@@ -13,6 +13,8 @@ from runplan.solver.scheduling.revision import rebuilt, revise
 _WORK_PER_MOVE = 1e-4
 # A rebuild costs a whole schedule, so only so many tasks are placed again in one pass.
 _REBUILT_TASKS = 6_000
+# Once this many cheaper moves have failed, a dearer one is not tried.
+_FAILURES = 12
 
 
 class Move(NamedTuple):
@@ -22,6 +24,7 @@ class Move(NamedTuple):
     """Negated, for the heap."""
     demand: int
     option: int
+    cost: float
 
 
 class Greedy:
@@ -29,6 +32,7 @@ class Greedy:
         """It changes the draft in place; `self.draft` is a plan at every step."""
         self.draft, self.problem, self.effort = draft, draft.problem, effort
         self._failed: set[tuple[int, int]] = set()
+        self._too_dear = [math.inf] * _FAILURES
         self._rebuildable = _REBUILT_TASKS if rebuilds else 0
 
     def fill(self) -> Draft:
@@ -61,6 +65,7 @@ class Greedy:
             done = self._rebuild(Selection(tuple(options), self.draft.trials))
         if not done:
             self._failed.add((move.demand, move.option))
+            self._too_dear = sorted([*self._too_dear, move.cost])[:_FAILURES]
 
     def _rebuild(self, selection: Selection) -> bool:
         self._rebuildable -= len(self.draft.users) + 20
@@ -98,14 +103,14 @@ class Greedy:
                 continue
             cost = sum(new for levels, new, _ in costs if levels >> option & 1)
             cost -= sum(spare for levels, _, spare in costs if not levels >> option & 1)
-            if cost == math.inf:
-                continue
             is_cover = current is None and problem.urgency[index] < 2
+            if (cost > self._too_dear[-1] and not is_cover) or cost == math.inf:
+                continue
             stage = (
                 problem.urgency[index] if is_cover else 2 + (problem.strict and demand.tier == 2)
             )
             gain = demand.weight if is_cover else demand.options[option].value - worth
-            yield Move(stage, -gain / max(cost, 1e-12), index, option)
+            yield Move(stage, -gain / max(cost, 1e-12), index, option, cost)
 
     def _costs(self, index: int) -> Iterator[tuple[int, float, float]]:
         """For each need: its levels, the price of what it lacks, and of what only it holds."""

@@ -51,8 +51,7 @@ class Orders:
 
     @cached_property
     def tiers(self) -> dict[int, int]:
-        demands, users = self.draft.problem.demands, self.draft.users
-        return {t: min((demands[d].tier for d in users.get(t, ())), default=0) for t in self.tasks}
+        return {task: self.draft.tier(task) for task in self.tasks}
 
     def urgency(self, task: int) -> float:
         """Its latest start, counted back from the deadline: the lower, the more urgent."""
@@ -90,7 +89,9 @@ class Orders:
                 return (urgency,)
             case Style.PACKED:
                 pressed = self.targets[index] < problem.horizon
-                return (0, 0, urgency) if pressed else (1, -width, urgency)
+                return (
+                    (0, 0, urgency) if pressed else (1 + (self.tiers[index] > 0), -width, urgency)
+                )
             case Style.WIDE:
                 return -width, urgency
             case Style.DEEP:

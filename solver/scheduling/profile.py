@@ -61,6 +61,9 @@ class Profile:
         (wide,) = (times[full[1:]] - opens >= minutes).nonzero()
         return int(opens[wide[0]]) if len(wide) else NEVER
 
+    def free_at(self, minute: int) -> int:
+        return max(0, self.free[bisect_right(self.times, minute) - 1])
+
     def free_until(self, start: int, amount: int, most: int) -> int:
         """When `amount` first stops being free after `start`, looking no further than `most`."""
         index = bisect_right(self.times, start) - 1

@@ -50,7 +50,6 @@ def cheapened(
     mover.draft.schedule.limits = limits
     if not old.problem.is_entangled:
         mover.cheapen(budget)
-    mover.draft.schedule.limits = old.schedule.limits[:]
     return mover.draft
 
 
@@ -68,19 +67,17 @@ class _Mover:
             for gate in self.problem.tasks[task].gates:
                 self._waiters[gate].append(task)
 
-    def _tier(self, task: int) -> int:
-        return min(
-            (self.problem.demands[d].tier for d in self.draft.users.get(task, ())), default=0
-        )
-
     def _standing(self, task: int) -> tuple[int, int]:
         run = self.problem.tasks[task].run
-        return (self._tier(task), run.seed or 1) if run else (-1, 0)
+        return (self.draft.tier(task), run.seed or 1) if run else (-1, 0)
 
     def _latest_end(self, task: int) -> int:
         """Without moving anything that waits for it, or a finish."""
         tasks, placed = self.problem.tasks, self.placed
-        ends = [self.draft.due(task), self._finish if self._tier(task) else self._required_finish]
+        ends = [
+            self.draft.due(task),
+            self._finish if self.draft.tier(task) else self._required_finish,
+        ]
         gated = [
             waiter for demand in self.draft.users.get(task, ()) for waiter in self._waiters[demand]
         ]
@@ -103,7 +100,7 @@ class _Mover:
     def _move(
         self, task: int, route: Route, due: int, *, floor: int = 0, may_cut: bool = False
     ) -> bool:
-        """To its first room on the route, if that ends by `due` and takes no more jobs."""
+        """To its first room on the route, if that ends by `due` in no more jobs."""
         old = self.schedule.remove(task)
         start = max(floor, self.draft.earliest_start(self.draft.ready(task), route))
         new = fit(self.schedule, route, start, due, eager=False)
@@ -172,7 +169,7 @@ class _Mover:
         return is_allowed and start <= placement.start and placement.end <= self._latest_end(task)
 
     def trade_seeds(self) -> None:
-        """Seeds of one configuration are alike, so the lower one takes the earlier chain of runs."""
+        """Seeds of a configuration are alike, so the lower one takes the earlier chain."""
         runs = {
             run: task for task in self.placed if (run := self.problem.tasks[task].run) and run.seed
         }

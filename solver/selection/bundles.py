@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from runplan.solver.problem import Problem, Route
+from runplan.solver.problem import Problem, Route, trial_choice
 
 
 class Bundle(NamedTuple):
@@ -35,14 +35,10 @@ def bundles_of(problem: Problem) -> list[Bundle]:
             for task in need.tasks if need.levels & allowed else ():
                 users[task].append((index, need.levels & allowed))
     groups = defaultdict(list)
-    for index, demands in users.items():
-        task = problem.tasks[index]
-        if task.fixed_end is None:
-            is_choice = task.sweep is not None and task.trial > problem.sweeps[task.sweep].counts[0]
-            groups[
-                (tuple(demands), *((task.sweep, task.trial) if is_choice else (None, 0)))
-            ].append(index)
-    return [Bundle(key[0], key[1], key[2], tasks) for key, tasks in groups.items()]
+    for task, demands in users.items():
+        if problem.tasks[task].fixed_end is None:
+            groups[tuple(demands), trial_choice(problem.tasks[task], problem.sweeps)].append(task)
+    return [Bundle(demands, *choice, tasks) for (demands, choice), tasks in groups.items()]
 
 
 def kind_of(problem: Problem, index: int) -> Kind:

@@ -76,7 +76,6 @@ class Program:
         self._checks_left = math.inf
         self.on_solution: Callable[[Vector], None] = lambda _: None
         self.running_bound = math.inf
-        highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
         highs.cbMipInterrupt.subscribe(self._interrupt)
         highs.cbMipImprovingSolution.subscribe(self._improved)
 
@@ -95,7 +94,7 @@ class Program:
         self._highs.changeRowBounds(row, lower, upper)
 
     def set_objective(self, costs: Vector) -> None:
-        self._highs.changeColsCost(self.size, self._all, costs)
+        self._highs.changeColsCost(self.size, self._all, -costs)
 
     def set_columns(self, lower: Vector, upper: Vector, whole: NDArray[np.bool_]) -> None:
         self._highs.changeColsBounds(self.size, self._all, lower, upper)
@@ -106,9 +105,10 @@ class Program:
         self._cancelled = True
 
     def solve(
-        self, effort: Effort, *, seed: int, gap: float = 0, start: Vector | None = None,
+        self, effort: Effort, *, seed: int, gap: float = 0, above: float = -math.inf,
         **options: object,
     ) -> Outcome:  # fmt: skip
+        """A MILP may pass over solutions that are worth no more than `above`."""
         highs, allowed = self._highs, effort.left()
         self._checks_left = 1 + allowed * _CHECKS_PER_WORK if effort.is_counted else math.inf
         # An LP's limit counts from the first solve of this program, a MILP's from this one.
@@ -121,8 +121,7 @@ class Program:
         self.running_bound = math.inf
         if self._is_mixed:
             highs.clearSolver()
-        if start is not None:
-            highs.setSolution(self.size, self._all, start)
+            highs.setOptionValue("objective_bound", -above)
         effort.wait_for(self._run, self.cancel)
         iterations = max(0, highs.getInfo().simplex_iteration_count)
         if effort.is_counted:
@@ -147,17 +146,17 @@ class Program:
         values = np.array(self._highs.getSolution().col_value) if has_values else None
         if not self._is_mixed:
             return Outcome(
-                values, info.objective_function_value if is_solved else math.inf, is_solved
+                values, -info.objective_function_value if is_solved else math.inf, is_solved
             )
         was_cut_short = status in (statuses.kTimeLimit, statuses.kInterrupt)
         has_bound = is_solved or (was_cut_short and info.simplex_iteration_count > 0)
         is_finite = has_bound and math.isfinite(info.mip_dual_bound)
-        return Outcome(values, info.mip_dual_bound if is_finite else math.inf, is_solved)
+        return Outcome(values, -info.mip_dual_bound if is_finite else math.inf, is_solved)
 
     def _interrupt(self, event: Any) -> None:
         self._checks_left -= 1
         if math.isfinite(event.data_out.mip_dual_bound):
-            self.running_bound = event.data_out.mip_dual_bound
+            self.running_bound = -event.data_out.mip_dual_bound
         event.data_in.user_interrupt = self._cancelled or self._checks_left < 0
 
     def _improved(self, event: Any) -> None:

@@ -9,7 +9,6 @@ import numpy as np
 from runplan.solver.problem import BUDGET_SLACK, Problem, Route, Selection
 from runplan.solver.ranking import BUDGET_OF, COVERAGE_RANKS, worth
 from runplan.solver.request import Rank
-from runplan.solver.scheduling.profile import Profile
 from runplan.solver.selection.bundles import Bundle, Kind, bundles_of, kind_of
 from runplan.solver.selection.highs import Formulation, Terms, Vector
 
@@ -175,7 +174,7 @@ class SelectionModel:
                 if not freed:
                     kept[capacity][column] = amount
         for capacity, terms in held.items():
-            room = Profile.of(problem.capacities[capacity].steps).area(problem.now, problem.horizon)
+            room = problem.rooms[capacity]
             unit = max(1, min(terms.values()), room / 1e6)
             shares = {column: minutes / unit for column, minutes in terms.items()}
             self._lp.at_most(shares | {self.margins[capacity]: room / unit}, room / unit)
@@ -198,6 +197,10 @@ class SelectionModel:
             for column, kind, route in self.counts:
                 costs[column] = -(kind.old_pool not in ((), (route.way.pool,)))
         return costs
+
+    def columns_of(self, demand: int) -> list[int]:
+        """Those that its value may stand in."""
+        return list({*self.chosen[demand].values(), *self._values[demand]})
 
     def selection_in(self, values: Vector) -> Selection:
         """The nearest one, if the values are not whole."""

@@ -2,11 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from runplan.solver.effort import Effort
 from runplan.solver.problem import Route, Selection
@@ -22,12 +23,25 @@ _CUT_ROUNDS = 8
 # With more counts than this, making them whole slows the solve more than it tightens it.
 _MOST_WHOLE_COUNTS = 400
 _ENOUGH_EASE = 0.3
-# HiGHS's heuristics and restarts cost more than they find in a small neighbourhood.
-_QUICK = {
+_PLAIN = {
     "mip_heuristic_run_feasibility_jump": False,
     "mip_heuristic_run_root_reduced_cost": False,
     "mip_detect_symmetry": False,
 }
+# In a neighbourhood, HiGHS's own neighbourhoods and restarts cost more than they find.
+_QUICK = {
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_rens": False,
+    "mip_allow_restart": False,
+    "mip_pscost_minreliable": 0,
+}
+
+
+class Region(NamedTuple):
+    """Bounds on the columns that choose levels and trials, which are rounded outwards."""
+
+    lower: Vector
+    upper: Vector
 
 
 class Answer(NamedTuple):
@@ -50,7 +64,7 @@ class Selector:
         self._units, self._costs, self._rows = {}, {}, {}
         for rank in (*LINEAR_RANKS, Rank.CHANGES):
             # HiGHS's tolerances are absolute, so each rank is scaled to make its own about 1e-5.
-            self._units[rank] = ranking.tolerance(rank) * 1e5 if rank in COVERAGE_RANKS[1:] else 1
+            self._units[rank] = ranking.precision(rank) * 1e5 if rank in COVERAGE_RANKS[1:] else 1
             self._costs[rank] = costs = model.objective(rank) / self._units[rank]
             self._rows[rank] = self.program.add_row(
                 {int(c): costs[c] for c in costs.nonzero()[0]}, -math.inf, math.inf
@@ -69,35 +83,36 @@ class Selector:
         self.is_small = len(model.counts) <= _MOST_WHOLE_COUNTS
 
     def twin(self) -> "Selector":
-        """For another thread. It must not have any exclusions yet."""
+        """With a program of its own, so that it can solve on another thread."""
         twin = copy(self)
-        twin.program, twin._exclusions = self.program.copy(), []
+        twin.program, twin._exclusions = self.program.copy(), self._exclusions[:]
+        twin.forget_exclusions()
         return twin
 
     def aim(self, rank: Rank, floors: Standing) -> None:
         """Optimize this rank among selections that keep the earlier ones, and forget exclusions."""
         self.rank, self._floors = rank, {r: v for r, v in floors.items() if r in LINEAR_RANKS}
+        self.forget_exclusions()
+
+    def forget_exclusions(self) -> None:
         for row in self._exclusions:
             self.program.set_row(row, -math.inf, math.inf)
         self._exclusions = []
-        self._set_floors(self._floors)
 
     def _set_floors(self, floors: Standing) -> None:
         # Where a floor leaves no claim out, saying so claim by claim is tighter and exact.
-        full = [
-            r for r in COVERAGE_RANKS[:2] if floors.get(r, -1) >= self.ranking.ceiling(r) - 1e-9
-        ]
+        full = [r for r in COVERAGE_RANKS[:2] if floors.get(r, -1) >= self.ranking.ceiling(r)]
         for index, row in enumerate(self._musts):
             must = self.model.chosen[index] and any(worth(self.problem, r, index, 0) for r in full)
             self.program.set_row(row, float(bool(must)), 1)
         for rank, row in self._rows.items():
             floor = floors.get(rank, -math.inf) if rank not in full else -math.inf
-            slack = self.ranking.tolerance(rank) / 2
+            slack = self.ranking.precision(rank) / 2
             self.program.set_row(row, (floor - slack) / self._units[rank], math.inf)
 
     def exclude(self, selection: Selection) -> None:
         """Rules out a selection that would not schedule. From here on its bounds prove nothing."""
-        ones = self._ones(selection, range(len(selection.options)), self._read_sweeps(selection))
+        ones = self._ones(selection, self._read_sweeps(selection))
         others = (
             c
             for chosen, o in zip(self.model.chosen, selection.options, strict=True)
@@ -111,61 +126,68 @@ class Selector:
         chosen = zip(self.problem.demands, selection.options, strict=True)
         return {sweep for demand, option in chosen if option is not None for sweep in demand.sweeps}
 
-    def _ones(
-        self, selection: Selection, demands: Iterable[int], sweeps: Iterable[int]
-    ) -> list[int]:
-        options = ((d, selection.options[d]) for d in demands)
-        ones = [self.model.chosen[d][option] for d, option in options if option is not None]
+    def _ones(self, selection: Selection, sweeps: Iterable[int]) -> list[int]:
+        options = zip(self.model.chosen, selection.options, strict=True)
+        ones = [chosen[option] for chosen, option in options if option is not None]
         return ones + [self.model.tried[sweep][selection.trials[sweep]] for sweep in sweeps]
 
-    def relax(self, effort: Effort, margins: Sequence[float] = ()) -> Answer:
-        """The linear relaxation, with the room cuts that it breaks added for good."""
+    def relax(
+        self, effort: Effort, margins: Sequence[float] = (), tilt: Vector | None = None
+    ) -> Answer:
+        """The linear relaxation, with the room cuts that it breaks added for good.
+
+        `tilt` scales each column's worth, to find what is nearly as good; it voids the bound.
+        """
         self._prepare(margins, np.zeros(self.program.size, bool))
         self._set_floors(self._floors)
-        self.program.set_objective(self._costs[self.rank])
-        return self._answer(self._solve_with_cuts(effort))
+        self.program.set_objective(self._costs[self.rank] * (1 if tilt is None else tilt))
+        rounds = _CUT_ROUNDS if tilt is None else 0
+        return self._answer(self._solve_with_cuts(effort, rounds=rounds))
 
     def best(
         self,
         effort: Effort,
         *,
         margins: Sequence[float] = (),
-        around: Selection | None = None,
-        free: Collection[int] = (),
+        within: Region | None = None,
         above: float = -math.inf,
         gap: float = 0,
     ) -> Answer:
-        """The best selection worth over `above` that differs from `around` only where `free`."""
+        """The best selection. It and the bound count only if they are over `above`."""
         whole = self._choices | (self._numbers & self.is_small)
-        self._prepare(margins, whole, around, free)
-        self._set_floors(
-            self._floors | {self.rank: above + 1.5 * self.ranking.tolerance(self.rank)}
-        )
+        self._prepare(margins, whole, within)
+        self._set_floors(self._floors)
         self.program.set_objective(self._costs[self.rank])
-        return self._answer(self._solve_with_cuts(effort, gap, **_QUICK))
+        cutoff = (above + self.ranking.precision(self.rank) / 2) / self._units[self.rank]
+        options: dict[str, Any] = _PLAIN if within is None else _PLAIN | _QUICK
+        return self._answer(self._solve_with_cuts(effort, gap=gap, above=cutoff, **options))
+
+    def point(self, selection: Selection) -> Vector:
+        """The selection's values in the columns that choose levels and trials."""
+        values = np.zeros(self.program.size)
+        values[self._ones(selection, range(len(selection.trials)))] = 1
+        return values
 
     def assign(
         self, selection: Selection, tasks: Iterable[int], effort: Effort,
         *, saving: Rank | None = None, margins: Sequence[float] = (), floors: Standing | None = None,
     ) -> dict[int, Route] | None:  # fmt: skip
-        """Routes that keep the budgets and leave the most room, or that save most on a rank."""
+        """Routes that keep the budgets, and leave most room or save most on a rank."""
         costs = np.zeros(self.program.size)
         if saving:
             costs += self._costs[saving] / max(1e-9, -self._costs[saving].min(initial=0))
         costs[self.model.ease] = 1e-3 if saving else 1e3
         for rank, weight in ((Rank.MONEY, 1e-4), (Rank.GPU_HOURS, 1e-5)):
             costs += weight * self._costs[rank] / max(1e-9, -self._costs[rank].min(initial=0))
-        self._prepare(
-            margins, self._choices | self._numbers, selection, ease=1 if floors else _ENOUGH_EASE
-        )
+        point, ease = self.point(selection), _ENOUGH_EASE if floors is None else 1
+        self._prepare(margins, self._choices | self._numbers, Region(point, point), ease)
         self._set_floors(
             {rank: floor for rank, floor in (floors or {}).items() if rank in BUDGET_OF}
         )
         self.program.set_objective(costs)
         gap = 1e-4 if saving and self.is_small else 2e-3
-        values = self._solve_with_cuts(
-            effort, gap, mip_abs_gap=1e-6 if saving else 0.2, **_QUICK
-        ).values
+        options: dict[str, Any] = _PLAIN | _QUICK | {"mip_abs_gap": 1e-6 if saving else 0.2}
+        values = self._solve_with_cuts(effort, gap=gap, **options).values
         return None if values is None else self._routes(values, tasks)
 
     def _routes(self, values: Vector, tasks: Iterable[int]) -> dict[int, Route]:
@@ -180,32 +202,35 @@ class Selector:
         return {task: routes.pop() for task, routes in kinds if routes}
 
     def _prepare(
-        self, margins: Sequence[float], whole: np.ndarray, around: Selection | None = None,
-        free: Collection[int] = (), ease: float = 0,
-    ) -> None:  # fmt: skip
-        model = self.model
+        self,
+        margins: Sequence[float],
+        whole: NDArray[np.bool_],
+        within: Region | None = None,
+        ease: float = 0,
+    ) -> None:
+        model, choices = self.model, self._choices
         lower, upper = np.zeros(self.program.size), model.uppers.copy()
         lower[model.margins] = margins or 0
         upper[model.margins] = 1 if ease else lower[model.margins]
         upper[model.ease] = ease
-        if around is not None:
-            fixed = [demand for demand in range(len(model.chosen)) if demand not in free]
-            loose = {sweep for demand in free for sweep in self.problem.demands[demand].sweeps}
-            sweeps = [sweep for sweep in range(len(model.tried)) if sweep not in loose]
-            upper[[c for demand in fixed for c in model.chosen[demand].values()]] = 0
-            ones = self._ones(around, fixed, sweeps)
-            lower[ones] = upper[ones] = 1
+        if within is not None:
+            lower[choices] = np.floor(within.lower[choices] + 1e-6)
+            upper[choices] = np.ceil(within.upper[choices] - 1e-6)
         self.program.set_columns(lower, upper, whole)
 
-    def _solve_with_cuts(self, effort: Effort, gap: float = 0, **options: object) -> Outcome:
+    def _solve_with_cuts(
+        self, effort: Effort, rounds: int = _CUT_ROUNDS, **options: Any
+    ) -> Outcome:
         best = Outcome(None, math.inf, is_solved=False)
-        for _ in range(_CUT_ROUNDS):
+        for done in range(rounds + 1):
             self.seed += 1
-            outcome = self.program.solve(effort, seed=self.seed, gap=gap, **options)
+            outcome = self.program.solve(effort, seed=self.seed, **options)
             if outcome.values is None and not outcome.is_solved:
                 return best._replace(is_solved=False)
             best = outcome._replace(bound=min(best.bound, outcome.bound))
-            cuts = [] if outcome.values is None else list(self.room.violated(outcome.values))
+            if outcome.values is None or done == rounds:
+                break
+            cuts = list(self.room.violated(outcome.values))
             for cut in cuts:
                 self.program.add_row(cut.terms, -math.inf, cut.limit)
             if not cuts or effort.is_over():

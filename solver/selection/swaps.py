@@ -14,7 +14,6 @@ from runplan.solver.problem import BUDGET_SLACK, Selection
 from runplan.solver.ranking import COVERAGE_RANKS, Ranking, worth
 from runplan.solver.request import Rank
 from runplan.solver.scheduling.draft import Draft
-from runplan.solver.scheduling.profile import Profile
 from runplan.solver.selection.model import SelectionModel
 
 _MOST_CELLS = 2_000_000
@@ -28,7 +27,7 @@ class SwapSearch:
     def of(
         cls, model: SelectionModel, ranking: Ranking, rank: Rank, seed: int
     ) -> "SwapSearch | None":
-        """None where claims share nothing, or the table of levels and bundles would be too large."""
+        """None where claims share nothing, or the table of levels and bundles is too large."""
         cells = sum(len(demand.open) for demand in model.problem.demands) * len(model.bundles)
         shares = any(len(bundle.users) > 1 for bundle in model.bundles)
         return cls(model, ranking, rank, seed) if shares and cells <= _MOST_CELLS else None
@@ -47,7 +46,6 @@ class SwapSearch:
             for demand, options in bundle.users:
                 needing = (o for o in self.problem.demands[demand].open if options >> o & 1)
                 self._needs[[self._row[demand, option] for option in needing], column] = 1
-        self._walked = 0
 
     def search(self, draft: Draft, margins: Sequence[float], effort: Effort) -> Selection | None:
         """A selection with the draft's trials that is worth more and keeps the limits, if found."""
@@ -82,7 +80,7 @@ class SwapSearch:
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Each bundle's cost on each limit that can bind, on the routes in use or the cheapest."""
         problem, placed = self.problem, draft.schedule.placed
-        rooms = (Profile.of(c.steps).area(problem.now, problem.horizon) for c in problem.capacities)
+        rooms = problem.rooms
         limits = [budget.limit + BUDGET_SLACK for budget in problem.budgets]
         limits += [room * (1 - margin) for room, margin in zip(rooms, margins, strict=True)]
         costs = np.zeros((len(limits), len(self.bundles)))
@@ -101,10 +99,9 @@ class SwapSearch:
 
     def _shaken(self, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Each walk starts from the best less a random share of it, up to all of it."""
-        self._walked += 1
         share = self._random.choice([0.1, 0.3, 0.6, 1.0])
         leaving = (self._random.random(len(chosen)) < share) & ~self._frozen & ~self._kept
-        return chosen & ~leaving
+        return np.where(leaving, False, chosen)
 
     def _walk(self, chosen: NDArray[np.bool_], effort: Effort) -> NDArray[np.bool_] | None:
         needs, values, random = self._needs, self._values, self._random

@@ -1,0 +1,135 @@
+"""The search on the ranks that time decides: the required claims' finish, then the last job's."""
+
+import math
+from collections.abc import Iterator
+from itertools import count, product
+
+from runplan.solver.effort import Effort
+from runplan.solver.refining import refine
+from runplan.solver.request import Rank
+from runplan.solver.scheduling.draft import Draft
+from runplan.solver.scheduling.evolution import Evolution
+from runplan.solver.scheduling.grid import Grid
+from runplan.solver.scheduling.orders import Orders, Style
+from runplan.solver.scheduling.placer import Policy
+from runplan.solver.scheduling.revision import build, routes_of, with_cheapest
+from runplan.solver.scheduling.squeezing import squeeze
+from runplan.solver.workshop import MOST_CPSAT_TASKS, Workshop
+
+_FRUITLESS_ORDERS = 40
+_TURN_SECONDS = 0.6
+_NOTABLE_GAIN = 0.015
+_SQUEEZED = 3
+_DECODED = 6
+
+
+class Hastening:
+    def __init__(self, shop: Workshop, rank: Rank) -> None:
+        self.shop, self.rank = shop, rank
+        self.problem, self.incumbent = shop.problem, shop.incumbent
+
+    def run(self, effort: Effort, *, is_thorough: bool) -> None:
+        """`is_thorough` where no later rank is left to use the time."""
+        shop, rank = self.shop, self.rank
+        if Rank.CHANGES in shop.ranking.before(rank) or (self._is_settled() and not shop.is_tiny):
+            return
+        size = len(self.incumbent.draft.schedule.placed)
+        is_large = size > MOST_CPSAT_TASKS
+        self._reorder(
+            effort.share(0.7 if is_large else 0.2).at_most(max(0.15, size / 700 * is_large))
+        )
+        if self._is_settled() and not shop.is_tiny:
+            return
+        if is_large or shop.is_brief:
+            refine(shop, rank, effort)
+        elif is_thorough or shop.is_tiny:
+            if not refine(shop, rank, effort.share(0.6), _TURN_SECONDS):
+                self._evolve(effort.share(0.55))
+                refine(shop, rank, effort)
+        else:
+            self._take_turns(effort)
+
+    def _take_turns(self, effort: Effort) -> None:
+        """Short turns of each method, for as long as they bring the finish notably nearer."""
+        before = -math.inf
+        while (finish := self.incumbent.standing[self.rank]) > before * (1 - _NOTABLE_GAIN):
+            before = finish
+            self._evolve(effort.at_most(_TURN_SECONDS / 2))
+            if self._is_settled() or refine(self.shop, self.rank, effort, _TURN_SECONDS):
+                return
+
+    def _counts(self, draft: Draft, task: int) -> bool:
+        return self.rank is Rank.FINISH or draft.tier(task) == 0
+
+    def _is_settled(self) -> bool:
+        """Whether a critical path, or the rank before, leaves this selection nothing to gain."""
+        draft, standing = self.incumbent.draft, self.incumbent.standing
+        if self.rank is Rank.FINISH and standing.get(Rank.REQUIRED_FINISH) == standing[self.rank]:
+            return True
+        ends = (self.problem.tasks[t].earliest_end for t in draft.users if self._counts(draft, t))
+        return max(ends, default=0) >= -standing[self.rank]
+
+    def _blank(self) -> Draft:
+        draft = Draft(self.problem, self.incumbent.draft.selection)
+        draft.schedule.limits = self.shop.limits(self.rank)
+        return draft
+
+    def _reorder(self, effort: Effort) -> None:
+        blank, fruitless = self._blank(), 0
+        for number, (order, policy) in enumerate(self._recipes(blank, effort)):
+            draft = blank.copy()
+            is_whole = build(draft, order, policy, effort)
+            if not is_whole and number < _SQUEEZED:
+                is_whole = squeeze(draft, policy.preferred, self.shop.random, effort.share(0.3))
+            fruitless = 0 if is_whole and self.incumbent.offer(draft) else fruitless + 1
+            if fruitless > _FRUITLESS_ORDERS or effort.is_over() or self._is_settled():
+                return
+
+    def _recipes(self, blank: Draft, effort: Effort) -> Iterator[tuple[list[int], Policy]]:
+        """The orders that usually do best, then random ones, on present and on balanced routes."""
+        dice, floors = self.shop.random, self.incumbent.floors(self.rank)
+        choices = [Orders(blank, with_cheapest(blank, routes_of(self.incumbent.draft)))]
+        for style in (Style.PACKED, Style.TIDY, Style.CRITICAL):
+            order = choices[0].order(style, required_first=True)
+            yield order, Policy(choices[0].routes, choices[0].targets)
+        if balanced := self.shop.routes_for(blank.selection, effort.share(0.3), floors=floors):
+            choices.append(Orders(blank, with_cheapest(blank, balanced)))
+        for turn in count():
+            for style, hasty in product((Style.CRITICAL, Style.PACKED, Style.WIDE), (True, False)):
+                orders = dice.choice(choices) if turn else choices[-1]
+                first = not turn or dice.random() < 0.8
+                order = orders.order(style, required_first=first, noise=dice if turn else None)
+                yield order, Policy(orders.routes, orders.targets, hasty, eager=dice.random() < 0.5)
+            choices[2:] = [Orders(blank, with_cheapest(blank, routes_of(self.incumbent.draft)))]
+
+    def _evolve(self, effort: Effort) -> None:
+        """Required work is arranged on an empty cluster, and the rest around the required work."""
+        if self.problem.is_entangled or self.problem.coupled:
+            return
+        draft, background = self.incumbent.draft, self._blank()
+        placed = draft.schedule.placed
+        is_rest = Rank.REQUIRED_FINISH in self.shop.ranking.before(self.rank)
+        stays = {
+            t for t in placed if is_rest and (not draft.tier(t) or not self.problem.tasks[t].run)
+        }
+        tasks = sorted(t for t in placed if t not in stays and self._counts(draft, t))
+        if not tasks:
+            return
+        for task in stays:
+            background.place(task, placed[task])
+        routes = routes_of(draft)
+        limits = [background.schedule.left(budget) for budget in range(len(self.problem.budgets))]
+        for task in placed.keys() - stays - set(tasks):
+            for budget, cost in routes[task].least.items():
+                limits[budget] -= cost
+        grid = Grid(background, tasks, max(placed[task].end for task in tasks))
+        members = Evolution(grid, limits, self.shop.random, effort).run(
+            sorted(range(len(tasks)), key=lambda number: placed[tasks[number]].start),
+            [options.index(routes[task]) for task, options in zip(tasks, grid.routes, strict=True)],
+        )
+        rest = sorted(placed.keys() - stays - set(tasks), key=lambda task: placed[task].start)
+        for member in members[:_DECODED]:
+            routes |= {task: grid.routes[n][member.routes[n]] for n, task in enumerate(tasks)}
+            decoded, order = background.copy(), [tasks[number] for number in member.order]
+            if build(decoded, [*order, *rest], Policy(routes), effort):
+                self.incumbent.offer(decoded)

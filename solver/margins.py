@@ -1,0 +1,36 @@
+"""The share of each capacity's room that schedules have been found to waste in gaps."""
+
+from runplan.solver.problem import Problem
+from runplan.solver.scheduling.draft import Draft
+
+_NEGLIGIBLE = 2e-5
+# A capacity with more than this left unused was not what a task lacked.
+_ROOMY = 0.3
+
+
+class Margins:
+    """They steer the proposals. No bound is ever taken from a solve that uses them."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self.shares = [0.0] * len(problem.capacities)
+        self._sufficient = self.shares[:]
+
+    def shrink(self, factor: float) -> None:
+        self.shares = [share * factor if share > _NEGLIGIBLE else 0 for share in self.shares]
+
+    def learn_from_success(self) -> None:
+        self._sufficient = self.shares
+        self.shrink(0.75)
+
+    def learn_from_failure(self, draft: Draft) -> None:
+        """Room that a schedule left unused, while tasks found none, is room that gaps take."""
+        problem = self._problem
+        routes = (route for task in draft.missing() for route in problem.tasks[task].routes)
+        for capacity in {capacity for route in routes for capacity, _ in route.loads}:
+            left = draft.schedule.profiles[capacity].area(problem.now, problem.horizon)
+            unused = left / max(problem.rooms[capacity], 1)
+            share, enough = self.shares[capacity], self._sufficient[capacity]
+            if unused < _ROOMY:
+                wider = share + 0.7 * max(0, unused - share)
+                self.shares[capacity] = min(wider, (share + enough) / 2) if enough else wider

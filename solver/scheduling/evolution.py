@@ -1,0 +1,118 @@
+"""A genetic search for the order and routes that finish soonest.
+
+Each child is justified: scheduled as late as possible in the order of its ends, then as early as
+possible again (Valls, Ballestín and Quintanilla, 2005), which closes most of its gaps.
+"""
+
+import random
+from bisect import insort
+from typing import NamedTuple
+
+from runplan.solver.effort import Effort
+from runplan.solver.problem import BUDGET_SLACK
+from runplan.solver.scheduling.grid import Grid
+
+_POPULATION = 40
+_FRUITLESS_PER_TASK = 6
+_WORK_PER_TASK = 1.2e-5
+
+
+class Member(NamedTuple):
+    finish: int
+    total: int
+    """The sum of the ends, which breaks ties and tells copies apart."""
+    order: list[int]
+    routes: list[int]
+
+
+class Evolution:
+    def __init__(
+        self, grid: Grid, limits: list[float], dice: random.Random, effort: Effort
+    ) -> None:
+        """`limits` are what each budget has left for the grid's tasks."""
+        self.grid, self.limits, self.dice, self.effort = grid, limits, dice, effort
+        self.size = len(grid.routes)
+        self._flexible = [task for task, routes in enumerate(grid.routes) if len(routes) > 1]
+        self._members: list[Member] = []
+
+    def run(self, order: list[int], routes: list[int]) -> list[Member]:
+        """The best that it finds from this start, best first."""
+        self._admit(order, routes)
+        tails = self._tails(routes)
+        for _ in range(2 * _POPULATION):
+            if not self.effort.is_over():
+                keys = [-tail * self.dice.uniform(0.5, 1.5) for tail in tails]
+                self._admit(
+                    self._in_order_of(keys), self._rerouted(routes, len(self._flexible) // 3)
+                )
+        born = last_gain = 0
+        while self._members and not self.effort.is_over():
+            best, born = self._members[0].finish, born + 1
+            self._admit(*self._child())
+            last_gain = born if self._members[0].finish < best else last_gain
+            if born > 2 * last_gain + _FRUITLESS_PER_TASK * self.size:
+                break
+        return self._members
+
+    def _tails(self, routes: list[int]) -> list[float]:
+        tails = [0.0] * self.size
+        for task in reversed(range(self.size)):
+            after = max((tails[other] + wait for other, wait in self.grid.later[task]), default=0)
+            tails[task] = after + self.grid.routes[task][routes[task]].span / self.grid.tick
+        return tails
+
+    def _in_order_of(self, keys: list[float]) -> list[int]:
+        for task in range(self.size):
+            keys[task] = max([keys[task], *(keys[other] for other, _ in self.grid.earlier[task])])
+        return sorted(range(self.size), key=keys.__getitem__)
+
+    def _child(self) -> tuple[list[int], list[int]]:
+        """A stretch of the father's order is rearranged as the mother has it; then a few move."""
+        dice, members = self.dice, self._members
+        father, mother = (members[min(dice.choices(range(len(members)), k=2))] for _ in range(2))
+        first, last = sorted(dice.randint(0, self.size) for _ in range(2))
+        stretch = set(father.order[first:last])
+        middle = [task for task in mother.order if task in stretch]
+        order = [*father.order[:first], *middle, *father.order[last:]]
+        for task in dice.choices(order, k=dice.randint(1, 2 + self.size // 20)):
+            order.remove(task)
+            low = max((order.index(other) + 1 for other, _ in self.grid.earlier[task]), default=0)
+            high = min(
+                (order.index(other) for other, _ in self.grid.later[task]), default=len(order)
+            )
+            order.insert(dice.randint(low, high), task)
+        routes = father.routes
+        if self._flexible:
+            mixed = [(mother if t in stretch else father).routes[t] for t in range(self.size)]
+            routes = self._rerouted(
+                mixed if self._is_affordable(mixed) else routes, dice.randint(0, 2)
+            )
+        return order, routes
+
+    def _rerouted(self, routes: list[int], changes: int) -> list[int]:
+        """Two tasks change at a time, so that one can pay for the other."""
+        for _ in range(changes):
+            trial = routes[:]
+            for task in self.dice.choices(self._flexible, k=self.dice.randint(1, 2)):
+                trial[task] = self.dice.randrange(len(self.grid.routes[task]))
+            routes = trial if self._is_affordable(trial) else routes
+        return routes
+
+    def _is_affordable(self, routes: list[int]) -> bool:
+        left = self.limits[:]
+        for options, route in zip(self.grid.routes, routes, strict=True):
+            for budget, cost in options[route].least.items():
+                left[budget] -= cost
+        return min(left) >= -BUDGET_SLACK
+
+    def _admit(self, order: list[int], routes: list[int]) -> None:
+        self.effort.charge(_WORK_PER_TASK * self.size)
+        ends = self.grid.ends(order, routes)
+        for is_backward in (True, False):
+            if ends is None:
+                return
+            order = sorted(range(self.size), key=ends.__getitem__, reverse=True)
+            ends = self.grid.ends(order, routes, max(ends) if is_backward else None)
+        if ends and (max(ends), sum(ends)) not in (member[:2] for member in self._members):
+            insort(self._members, Member(max(ends), sum(ends), order, routes))
+            del self._members[_POPULATION:]

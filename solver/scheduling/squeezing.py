@@ -1,0 +1,92 @@
+"""Makes room for the last few tasks, by taking some out and putting them back in another order."""
+
+import random
+from collections.abc import Mapping
+
+from runplan.solver.effort import Effort
+from runplan.solver.problem import NEVER, Route
+from runplan.solver.scheduling.draft import Draft
+from runplan.solver.scheduling.placer import Placer, Policy
+from runplan.solver.scheduling.schedule import Placement
+
+_MOST_MISSING = 60
+_TAKEN_OUT = (4, 24)
+_FRUITLESS_ROUNDS = 150
+
+
+def squeeze(draft: Draft, routes: Mapping[int, Route], dice: random.Random, effort: Effort) -> bool:
+    """Changes the draft in place, never for the worse. True if it then lacks nothing."""
+    problem, missing = draft.problem, draft.missing()
+    if problem.is_entangled or problem.coupled or len(missing) > _MOST_MISSING:
+        return not missing
+    if any(not problem.tasks[task].routes or not problem.tasks[task].run for task in missing):
+        return False
+    squeezer = _Squeezer(draft, routes, dice, effort)
+    fruitless = 0
+    while missing and fruitless < _FRUITLESS_ROUNDS and not effort.is_over():
+        lack = squeezer.lack(missing)
+        missing = squeezer.round(missing)
+        fruitless = 0 if squeezer.lack(missing) < lack else fruitless + 1
+    draft.drop_idle_smoke_tests()
+    return not missing
+
+
+class _Squeezer:
+    def __init__(
+        self, draft: Draft, routes: Mapping[int, Route], dice: random.Random, effort: Effort
+    ) -> None:
+        self.draft, self.routes, self.dice, self.effort = draft, dict(routes), dice, effort
+        problem, users = draft.problem, draft.users
+        self.leaves = [
+            task
+            for task in users
+            if problem.tasks[task].run and not any(t in users for t in problem.successors[task])
+        ]
+
+    def lack(self, missing: list[int]) -> float:
+        return sum(self.draft.problem.prices[task] + 1e-12 for task in sorted(missing))
+
+    def round(self, missing: list[int]) -> list[int]:
+        draft, schedule, dice = self.draft, self.draft.schedule, self.dice
+        removed = {task: schedule.remove(task) for task in self._near_a_gap(missing)}
+        self.routes.update((task, placement.route) for task, placement in removed.items())
+        spread, by_width = dice.choice([0.1, 0.5, 1]), dice.random() < 0.5
+
+        def key(task: int) -> tuple[float, ...]:
+            if any(later in draft.users for later in draft.problem.successors[task]):
+                return (-NEVER, task)
+            route = self.routes.get(task) or draft.problem.tasks[task].routes[0]
+            size = route.busy * dice.uniform(1 - spread, 1 + spread)
+            return (-route.width, -size) if by_width else (0, -size * route.width)
+
+        order = sorted([*removed, *missing], key=key)
+        failed = Placer(draft, Policy(self.routes), self.effort).place_all(order)
+        if self.lack(failed) <= self.lack(missing):
+            return failed
+        for task in (task for task in order if task in schedule.placed):
+            schedule.remove(task)
+        for task, placement in removed.items():
+            schedule.place(task, placement)
+        return missing
+
+    def _near_a_gap(self, missing: list[int]) -> list[int]:
+        """Tasks that nothing waits for, at about the time when some room is left unused."""
+        problem, schedule, dice = self.draft.problem, self.draft.schedule, self.dice
+        task = dice.choice(missing)
+        route = self.routes.get(task) or dice.choice(problem.tasks[task].routes)
+        moment = problem.horizon
+        if route.loads and dice.random() < 0.5:
+            start = dice.randint(problem.now, problem.horizon)
+            moment = min(moment, schedule.profiles[route.loads[0][0]].earliest(start, 1, 1))
+
+        def distance(placement: Placement) -> float:
+            apart = max(0, placement.start - moment, moment - placement.end)
+            return (
+                (apart + route.busy)
+                * dice.uniform(1, 4)
+                * (1 + 3 * (placement.route.way.pool != route.way.pool))
+            )
+
+        placed = [(distance(schedule.placed[t]), t) for t in self.leaves if t in schedule.placed]
+        self.effort.charge(1e-6 * len(placed))
+        return [task for _, task in sorted(placed)[: dice.randint(*_TAKEN_OUT)]]

@@ -1,0 +1,80 @@
+"""Parts of the selection that are small enough for the MILP to solve in a moment."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from runplan.solver.effort import Effort
+from runplan.solver.problem import Selection
+from runplan.solver.selection.bundles import families_of
+from runplan.solver.selection.selector import Region, Selector
+
+_SAMPLES = 4
+_MOST_TILT = 0.6
+
+
+class Neighbourhoods:
+    """Each kind grows while its solves are quick, and shrinks when they are not."""
+
+    def __init__(self, selector: Selector, seed: int) -> None:
+        self._selector, self._model, self._problem = selector, selector.model, selector.problem
+        # A copy that only ever solves relaxations starts each one from the last.
+        self._relaxer = selector.twin()
+        self._random = np.random.default_rng(seed)
+        self._families = families_of(self._problem, self._model.bundles)
+        self._columns = [
+            self._model.columns_of(index) for index in range(len(self._problem.demands))
+        ]
+        self._sizes = {"doubtful": min(0.3, 12 / len(self._columns)), "families": 12.0}
+        self._last = "families"
+
+    def next(
+        self, best: Selection, margins: Sequence[float], effort: Effort, *, is_near: bool
+    ) -> Region | None:
+        """None for the whole selection. `is_near` says that `best` is worth searching around."""
+        if self._sizes["families"] >= len(self._columns):
+            self._last = "families"
+            return None
+        if self._random.random() < 0.75 or (self._last == "families" and not is_near):
+            self._last = "doubtful"
+            if region := self._doubtful([best] if is_near else [], margins, effort):
+                return region
+        self._last = "families"
+        return self._some_families(best)
+
+    def adapt(self, used: float) -> None:
+        """`used` is the share of its time that the last solve took."""
+        self._sizes[self._last] *= 1.4 if used < 0.4 else 1 if used < math.inf else 0.6
+        self._sizes["doubtful"] = min(_MOST_TILT, self._sizes["doubtful"])
+
+    def _doubtful(
+        self, selections: list[Selection], margins: Sequence[float], effort: Effort
+    ) -> Region | None:
+        """The choices that change when the claims' worths are tilted a little."""
+        points = [self._selector.point(selection) for selection in selections]
+        for sample in range(_SAMPLES):
+            tilt = np.ones(self._selector.program.size)
+            spread = self._sizes["doubtful"] * bool(sample)
+            for columns in self._columns:
+                tilt[columns] = math.exp(self._random.normal(0, spread))
+            values = self._relaxer.relax(effort.share(0.2), margins, tilt).values
+            if values is None:
+                return None
+            points.append(values)
+        return Region(np.min(points, axis=0), np.max(points, axis=0))
+
+    def _some_families(self, around: Selection) -> Region:
+        """Everything is open to a few claims that share runs."""
+        point = self._selector.point(around)
+        region, room = Region(point.copy(), point), math.ceil(self._sizes["families"])
+        for number in self._random.permutation(len(self._families)):
+            family = self._families[number]
+            for index in self._random.permutation(family)[: max(0, room)]:
+                sweeps = (self._model.tried[sweep] for sweep in self._problem.demands[index].sweeps)
+                columns = [
+                    c for kind in (self._model.chosen[index], *sweeps) for c in kind.values()
+                ]
+                region.lower[columns], region.upper[columns] = 0, 1
+            room -= len(family)
+        return region
