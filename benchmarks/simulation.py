@@ -112,10 +112,10 @@ def _paired(policies: Sequence[Sequence[Ending]], one: int, other: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--futures", type=int, default=10, help="for each campaign")
+    parser.add_argument("--futures", type=int, default=5, help="for each campaign")
     parser.add_argument("--uncertainty", type=float, default=Luck.uncertainty)
     parser.add_argument("--failure-rate", type=float, default=Luck.failure_rate)
-    parser.add_argument("--work-limit", type=float, default=0.5, help="for each re-plan")
+    parser.add_argument("--work-limit", type=float, default=0.2, help="for each re-plan")
     parser.add_argument("--only", default="", help="a part of a campaign's name")
     given = parser.parse_args()
     paths = [p for pattern in CAMPAIGNS for p in sorted(SHARED.glob(pattern))]

@@ -88,12 +88,15 @@ def _cancel_command(result: Replanned) -> Iterator[RenderableType]:
 
 def _next_steps(result: Replanned, file: Path) -> Iterator[RenderableType]:
     plan, change = result.plan, result.difference
-    if any(job.cause == "void" for job in plan.facts if job not in change.before.facts):
+    voids = [sum(job.cause == "void" for job in each.jobs) for each in (change.before, plan)]
+    if voids[1] > voids[0]:
         yield Hanging("Move the voided runs' checkpoints away, or their retries will load them.")
     yield Hanging(f"Wrote {file}. The plan before it is kept.")
     steps = []
     if change.lost or not plan.required_met:
         steps.append(["runplan why [CLAIM]", "what would bring a claim back"])
+        if plan.campaign.reserve:
+            steps.append(["runplan whatif --set reserve=0", "the reserve pays only for failures"])
     if plan.status != "optimal" and not change.claims:
         steps.append(["runplan replan --fresh", "search again, however much that changes"])
     if any(not job.is_fact for job in plan.jobs):

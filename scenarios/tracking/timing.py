@@ -18,6 +18,7 @@ OVERRUN = 0.1
 _ROUNDING_MINUTES = 0.75
 """Lengths are whole minutes, so no scale fits short runs better than this."""
 _MOST_ROUNDS = 10
+_TIME_KEYS = ("time", "modes", "workload")
 
 
 class _Observation(NamedTuple):
@@ -43,7 +44,7 @@ def learn_time_scale(history: History, plan: Plan, unheard: Collection[str]) -> 
 def _scale(history: History, runs: list[Run], plan: Plan, unheard: Collection[str]) -> float:
     name = runs[0].experiment
     old, spec = plan.campaign.experiments.get(name), history.expansion.campaign.experiments[name]
-    restated = old is None or (old.time, old.modes) != (spec.time, spec.modes)
+    restated = old is None or any(getattr(old, key) != getattr(spec, key) for key in _TIME_KEYS)
     prior = 1 if restated else plan.time_scale.get(name, 1)
     if not any(map(history.is_done, runs)):
         prior = max(prior, 1)  # The runs that were fast have been voided.
