@@ -33,7 +33,7 @@ def plan_output(
 
 def assumptions(plan: Plan) -> list[RenderableType]:
     """The figures behind the plan that the user neither stated nor measured."""
-    lines = [Hanging(text, 2, 4) for text in _assumed(plan)]
+    lines = [Hanging(text, 2, 4) for text in assumed(plan)]
     return [heading("Assumed, not measured"), *lines] if lines else []
 
 
@@ -82,7 +82,7 @@ def _job_row(plan: Plan, job: Job, guests: int) -> list[str]:
     return [words.moment(plan.clock, job.start_minute), label, _place(job), length]
 
 
-def _assumed(plan: Plan) -> Iterator[str]:
+def assumed(plan: Plan) -> Iterator[str]:
     campaign = plan.campaign
     planned = [job for job in plan.jobs if not job.is_fact]
     used = {job.experiment for job in planned}

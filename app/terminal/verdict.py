@@ -20,17 +20,21 @@ _MOST_NAMED = 4
 
 def verdict(plan: Plan, unpaid: Solved | None = None) -> list[RenderableType]:
     """`unpaid` is the best plan without money, where that was worked out."""
-    topics = {
+    lines: list[RenderableType] = [*(Hanging(line, rest=0) for line in headline(plan)), ""]
+    for topic, texts in topics(plan, unpaid).items():
+        lines += [Hanging(Text.assemble((f"{topic:10}", "bold"), t), 2, 12) for t in texts[:1]]
+        lines += [Hanging(text, 12, 12) for text in texts[1:]]
+    return lines
+
+
+def topics(plan: Plan, unpaid: Solved | None = None) -> dict[str, list[str]]:
+    """The lines under the headline, by topic."""
+    return {
         "Coverage": list(_coverage(plan)),
         "Compute": list(_compute(plan)),
         "Money": list(_money(plan, unpaid)),
         "Finish": list(_finish(plan)),
     }
-    lines: list[RenderableType] = [*(Hanging(line, rest=0) for line in _headline(plan)), ""]
-    for topic, texts in topics.items():
-        lines += [Hanging(Text.assemble((f"{topic:10}", "bold"), t), 2, 12) for t in texts[:1]]
-        lines += [Hanging(text, 12, 12) for text in texts[1:]]
-    return lines
 
 
 def required_impossible(plan: Plan) -> bool:
@@ -43,7 +47,7 @@ def _is_less(value: float, other: float) -> bool:
     return value < other and not math.isclose(value, other, rel_tol=1e-12)
 
 
-def _headline(plan: Plan) -> Iterator[Text]:
+def headline(plan: Plan) -> Iterator[Text]:
     required = required_claims(plan)
     missing = [claim.name for claim in required if not claim.covered]
     title = (f"{plan.campaign.name}: " if plan.campaign.name else "", "bold")
@@ -91,11 +95,8 @@ def _compute(plan: Plan) -> Iterator[str]:
     if (budget := campaign.budget.gpu_hours) is None:
         yield words.gpu_hours(plan.gpu_hours)
     else:
-        usable, reserve = (
-            words.gpu_hours(_usable(plan, budget)),
-            _reserve(plan, words.number(budget)),
-        )
-        yield f"{words.number(plan.gpu_hours)} of {usable}{reserve}"
+        limit = words.gpu_hours(usable(plan, budget))
+        yield f"{words.number(plan.gpu_hours)} of {limit}{_reserve(plan, words.number(budget))}"
     hours = dict.fromkeys(campaign.pools, 0.0)
     for job in plan.jobs:
         if job.pool in hours and job.gpus:
@@ -114,7 +115,7 @@ def _pools(plan: Plan, billed: dict[str, float]) -> Iterator[str]:
             + (
                 ""
                 if pool.gpu_hours is None
-                else f" of {words.number(_usable(plan, pool.gpu_hours))}"
+                else f" of {words.number(usable(plan, pool.gpu_hours))}"
             )
             + f" on {name}"
             for name, pool in pools.items()
@@ -130,7 +131,7 @@ def _allowances(plan: Plan, billed: dict[str, float]) -> Iterator[str]:
         rates = {pool: spec.billing.rates.get(name, 0) for pool, spec in campaign.pools.items()}
         used = sum(rates[pool] * hours for pool, hours in billed.items())
         granted = periods(grants, clock, campaign.horizon(clock))
-        total = words.number(_usable(plan, sum(period.units for period in granted)))
+        total = words.number(usable(plan, sum(period.units for period in granted)))
         spread = f", granted over {len(granted)} periods" if len(granted) > 1 else ""
         yield f"{words.number(used)} of {total} units of {name}{spread}"
 
@@ -139,7 +140,7 @@ def _has_failures(plan: Plan) -> bool:
     return any(job.state == "failed" for job in plan.jobs)
 
 
-def _usable(plan: Plan, limit: float) -> float:
+def usable(plan: Plan, limit: float) -> float:
     """What spending is set against. Failed jobs draw on the reserve, so with them it counts."""
     return limit if _has_failures(plan) else limit * (1 - plan.campaign.reserve)
 
@@ -154,8 +155,8 @@ def _reserve(plan: Plan, limit: str) -> str:
 def _money(plan: Plan, unpaid: Solved | None) -> Iterator[str]:
     budget = plan.campaign.budget.money or 0
     if budget or plan.money:
-        usable, reserve = words.money(_usable(plan, budget)), _reserve(plan, words.money(budget))
-        yield f"{words.money(plan.money)} of {usable}{reserve}"
+        limit, reserve = words.money(usable(plan, budget)), _reserve(plan, words.money(budget))
+        yield f"{words.money(plan.money)} of {limit}{reserve}"
     if unpaid is not None and (unpaid.plan.score or unpaid.plan.bound < plan.score):
         yield _without_money(plan, unpaid)
     elif any(not job.is_fact for job in plan.jobs) and plan.money:
@@ -182,12 +183,18 @@ def _without_money(plan: Plan, unpaid: Solved) -> str:
     return text
 
 
+def deadline_words(plan: Plan) -> str:
+    clock = plan.clock
+    deadline = clock.minute(plan.campaign.deadline, end_of_day=True)
+    # Midnight belongs to the day that it ends, which is the day that people call the deadline.
+    is_midnight = f"{clock.at(deadline):%H%M}" == "0000"
+    return words.moment(clock, deadline - 1 if is_midnight else deadline)
+
+
 def _finish(plan: Plan) -> Iterator[str]:
     campaign, clock = plan.campaign, plan.clock
     deadline = clock.minute(campaign.deadline, end_of_day=True)
-    # Midnight belongs to the day that it ends, which is the day that people call the deadline.
-    is_midnight = f"{clock.at(deadline):%H%M}" == "0000"
-    due = words.moment(clock, deadline - 1 if is_midnight else deadline)
+    due = deadline_words(plan)
     if not plan.jobs:
         yield f"nothing is run; the deadline is {due} {clock.at(deadline):%Z}"
         return
