@@ -319,8 +319,11 @@ list() { say "$1" "$2" "$3" "${listed[$1]}" && ((${count[$1]} > 5)) && echo "  .
 sum_up() {
   local name
   for name in "${!live[@]}"; do
-    [[ ${live[$name]} && ! ${wanted[$name]} && ${state[${live[$name]}]} == PENDING ]] &&
-      drop "${live[$name]}" "the plan no longer has it"
+    [[ ${live[$name]} && ! ${wanted[$name]} ]] || continue
+    case ${state[${live[$name]}]} in
+      PENDING) drop "${live[$name]}" "the plan no longer has it" ;;
+      RUNNING) note unplanned "${live[$name]} $name" ;;
+    esac
   done
   [[ $dry_run ]] && echo -n "Would submit" || echo -n "Submitted"
   echo ": ${count[submitted]:-0}."
@@ -331,6 +334,7 @@ sum_up() {
   list blocked "Held back by a job that failed or was not submitted"
   list commandless "Not submitted, as their experiments have no command"
   list overlong "Longer than their partition allows" " Set the pool's max_time and re-plan."
+  list unplanned "Running, but not in the plan" " Cancel them, or re-plan to count them."
   list rejected "Rejected by sbatch"
   say replace "To be replaced" " Cancel the old jobs, then run this again."
   if ((${#unwanted[@]})) && [[ $cancel && ! $dry_run ]]; then
