@@ -19,9 +19,12 @@ _NOT_TEXT = re.compile(r"true|false|null|-?[\d.]+(e-?\d+)?")
 
 
 def run_name(
-    experiment: str, config: Parameters, seed: int | None, trial: int | None,
+    experiment: str,
+    config: Parameters,
+    seed: int | None,
+    trial: int | None,
     shard: int | None = None,
-) -> str:  # fmt: skip
+) -> str:
     """`train.lr=0.1.model=1b.s2`, or a summary and a digest where that would be long or unsafe."""
     items = sorted(config.items())
     spelled = "".join(f".{name}={_text(value)}" for name, value in items)

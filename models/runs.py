@@ -104,9 +104,13 @@ class RunSpace:
         return self._baselines[variation] | self.changed(run.changes)
 
     def identify(
-        self, experiment: str, config: Parameters, seed: int | None, trial: int | None,
+        self,
+        experiment: str,
+        config: Parameters,
+        seed: int | None,
+        trial: int | None,
         shard: int | None = None,
-    ) -> Run | None:  # fmt: skip
+    ) -> Run | None:
         """The run that a job belongs to, or None if the campaign can have no such run."""
         if experiment not in self.variation:
             return None

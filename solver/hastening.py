@@ -8,8 +8,7 @@ from runplan.solver.effort import Effort
 from runplan.solver.refining import refine
 from runplan.solver.request import Rank
 from runplan.solver.scheduling.draft import Draft
-from runplan.solver.scheduling.evolution import Evolution
-from runplan.solver.scheduling.grid import Grid
+from runplan.solver.scheduling.evolution import evolved
 from runplan.solver.scheduling.orders import Orders, Style
 from runplan.solver.scheduling.placer import Policy
 from runplan.solver.scheduling.revision import build, routes_of, with_cheapest
@@ -104,32 +103,17 @@ class Hastening:
 
     def _evolve(self, effort: Effort) -> None:
         """Required work is arranged on an empty cluster, and the rest around the required work."""
-        if self.problem.is_entangled or self.problem.coupled:
-            return
         draft, background = self.incumbent.draft, self._blank()
         placed = draft.schedule.placed
         is_rest = Rank.REQUIRED_FINISH in self.shop.ranking.before(self.rank)
-        stays = {
-            t for t in placed if is_rest and (not draft.tier(t) or not self.problem.tasks[t].run)
-        }
-        tasks = sorted(t for t in placed if t not in stays and self._counts(draft, t))
-        if not tasks:
-            return
-        for task in stays:
-            background.place(task, placed[task])
-        routes = routes_of(draft)
-        limits = [background.schedule.left(budget) for budget in range(len(self.problem.budgets))]
-        for task in placed.keys() - stays - set(tasks):
-            for budget, cost in routes[task].least.items():
-                limits[budget] -= cost
-        grid = Grid(background, tasks, max(placed[task].end for task in tasks))
-        members = Evolution(grid, limits, self.shop.random, effort).run(
-            sorted(range(len(tasks)), key=lambda number: placed[tasks[number]].start),
-            [options.index(routes[task]) for task, options in zip(tasks, grid.routes, strict=True)],
-        )
-        rest = sorted(placed.keys() - stays - set(tasks), key=lambda task: placed[task].start)
-        for member in members[:_DECODED]:
-            routes |= {task: grid.routes[n][member.routes[n]] for n, task in enumerate(tasks)}
-            decoded, order = background.copy(), [tasks[number] for number in member.order]
-            if build(decoded, [*order, *rest], Policy(routes), effort):
-                self.incumbent.offer(decoded)
+        order: list[int] = []
+        rest: list[int] = []
+        for task in sorted(placed, key=lambda task: placed[task].start):
+            if is_rest and (not draft.tier(task) or not self.problem.tasks[task].run):
+                background.place(task, placed[task])
+            else:
+                (order if self._counts(draft, task) else rest).append(task)
+        finish = max((placed[task].end for task in order), default=0)
+        routes, dice = routes_of(draft), self.shop.random
+        for found in evolved(background, order, routes, finish, dice, effort, rest=rest):
+            self.incumbent.offer(found)

@@ -15,6 +15,7 @@ from runplan.solver.problem import Route, Selection
 from runplan.solver.ranking import BUDGET_OF, Standing
 from runplan.solver.request import Rank
 from runplan.solver.scheduling.draft import Draft
+from runplan.solver.scheduling.evolution import evolved
 from runplan.solver.scheduling.greedy import Greedy
 from runplan.solver.scheduling.orders import Orders, Style
 from runplan.solver.scheduling.placer import Policy
@@ -67,9 +68,14 @@ class Workshop:
         return limits
 
     def routes_for(
-        self, selection: Selection, effort: Effort, *, saving: Rank | None = None,
-        margins: Sequence[float] = (), floors: Standing | None = None,
-    ) -> dict[int, Route] | None:  # fmt: skip
+        self,
+        selection: Selection,
+        effort: Effort,
+        *,
+        saving: Rank | None = None,
+        margins: Sequence[float] = (),
+        floors: Standing | None = None,
+    ) -> dict[int, Route] | None:
         """None if no choice of routes keeps the budgets and the margins."""
         draft = Draft(self.problem, selection)
         tasks = sorted(draft.missing(), key=Orders(draft, with_cheapest(draft, {})).urgency)
@@ -80,9 +86,14 @@ class Workshop:
         )
 
     def schedule(
-        self, selection: Selection, routes: dict[int, Route], effort: Effort, *, tries: int = 1,
+        self,
+        selection: Selection,
+        routes: dict[int, Route],
+        effort: Effort,
+        *,
+        tries: int = 1,
         limits: list[float] | None = None,
-    ) -> Attempt:  # fmt: skip
+    ) -> Attempt:
         """Tries orders until one fits. Failing that, returns the draft that lacks least."""
         blank = Draft(self.problem, selection)
         blank.schedule.limits = limits or blank.schedule.limits
@@ -98,10 +109,17 @@ class Workshop:
                 break
         if winner:
             self._styles.sort(key=lambda style: style is not winner)
-        allowed = _SQUEEZING_PER_TASK * len(orders.tasks) ** 0.5
-        return Attempt(
-            best, least == 0 or squeeze(best, routes, self.random, effort.at_most(allowed))
-        )
+        turn = _SQUEEZING_PER_TASK * len(orders.tasks) ** 0.5
+        if least == 0 or squeeze(best, routes, self.random, effort.at_most(turn)):
+            return Attempt(best, is_whole=True)
+        if tries > 1 and len(orders.tasks) <= MOST_CPSAT_TASKS:
+            order, horizon = orders.order(Style.CRITICAL), self.problem.horizon
+            part = effort.at_most(3 * turn)
+            for draft in evolved(
+                blank, order, orders.routes, horizon, self.random, part, is_enough=True
+            ):
+                return Attempt(draft, is_whole=True)
+        return Attempt(best, is_whole=False)
 
     def _recipes(
         self, orders: Orders, routes: dict[int, Route]
@@ -140,9 +158,14 @@ class Workshop:
 
         floors = self.incumbent.floors(rank)
         result = improve(
-            scope, self.ranking, rank, self.incumbent.standing, effort.at_most(at_most),
-            workers=self.workers, seed=self.random.getrandbits(30),
-        )  # fmt: skip
+            scope,
+            self.ranking,
+            rank,
+            self.incumbent.standing,
+            effort.at_most(at_most),
+            workers=self.workers,
+            seed=self.random.getrandbits(30),
+        )
         self.incumbent.prove(rank, floors, result.bound)
         if result.draft is not None:
             self.incumbent.offer(result.draft)

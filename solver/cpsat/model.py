@@ -59,9 +59,15 @@ class _Patience(cp_model.CpSolverSolutionCallback):
 
 
 def improve(
-    scope: Scope, ranking: Ranking, rank: Rank, standing: Standing, effort: Effort,
-    *, workers: int, seed: int,
-) -> Result:  # fmt: skip
+    scope: Scope,
+    ranking: Ranking,
+    rank: Rank,
+    standing: Standing,
+    effort: Effort,
+    *,
+    workers: int,
+    seed: int,
+) -> Result:
     """Looks for a draft that keeps the standing on the earlier ranks, and betters this one."""
     model, problem = cp_model.CpModel(), ranking.problem
     kept = [other for other in (*ranking.before(rank), rank) if other is not Rank.CHANGES]

@@ -189,9 +189,13 @@ class Variables:
             self.model.add(own.end == option.pieces[-1].end).only_enforce_if(option.chosen)
 
     def _pieces(
-        self, route: Route, start: IntVar, chosen: Expression, window: tuple[int, int],
+        self,
+        route: Route,
+        start: IntVar,
+        chosen: Expression,
+        window: tuple[int, int],
         placed: Placement | None,
-    ) -> list[PieceVars]:  # fmt: skip
+    ) -> list[PieceVars]:
         """A job that is not used has no length, and sits at the end of the one before."""
         count = self._most_pieces(route, window[1] - window[0], len(placed.pieces) if placed else 0)
         if count == 1 or route.restart is None:

@@ -6,13 +6,18 @@ possible again (Valls, Ballestín and Quintanilla, 2005), which closes most of i
 
 import random
 from bisect import insort
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from runplan.solver.effort import Effort
-from runplan.solver.problem import BUDGET_SLACK
+from runplan.solver.problem import BUDGET_SLACK, Route
+from runplan.solver.scheduling.draft import Draft
 from runplan.solver.scheduling.grid import Grid
+from runplan.solver.scheduling.placer import Policy
+from runplan.solver.scheduling.revision import build
 
 _POPULATION = 40
+_DECODED = 6
 _FRUITLESS_PER_TASK = 6
 _WORK_PER_TASK = 1.2e-5
 
@@ -25,7 +30,41 @@ class Member(NamedTuple):
     routes: list[int]
 
 
-class Evolution:
+def evolved(
+    background: Draft,
+    order: list[int],
+    routes: Mapping[int, Route],
+    finish: int,
+    dice: random.Random,
+    effort: Effort,
+    *,
+    rest: Sequence[int] = (),
+    is_enough: bool = False,
+) -> Iterator[Draft]:
+    """Plans in which the tasks of `order` end soonest, around the background and before the rest.
+
+    `finish` is about when they end now or, if it `is_enough`, when they must.
+    """
+    problem, tasks = background.problem, sorted(order)
+    if problem.is_entangled or problem.coupled or not tasks or not routes.keys() >= set(tasks):
+        return
+    grid, number = Grid(background, tasks, finish), {task: n for n, task in enumerate(tasks)}
+    limits = [background.schedule.left(budget) for budget in range(len(problem.budgets))]
+    for budget, cost in (item for task in rest for item in routes[task].least.items()):
+        limits[budget] -= cost
+    members = _Evolution(grid, limits, dice, effort).run(
+        [number[task] for task in order],
+        [options.index(routes[task]) for task, options in zip(tasks, grid.routes, strict=True)],
+        enough=(finish - problem.now) // grid.tick - 2 if is_enough else 0,
+    )
+    for member in members[:_DECODED]:
+        chosen = {task: grid.routes[n][member.routes[n]] for n, task in enumerate(tasks)}
+        draft, policy = background.copy(), Policy({**routes, **chosen})
+        if build(draft, [*(tasks[n] for n in member.order), *rest], policy, effort):
+            yield draft
+
+
+class _Evolution:
     def __init__(
         self, grid: Grid, limits: list[float], dice: random.Random, effort: Effort
     ) -> None:
@@ -35,7 +74,7 @@ class Evolution:
         self._flexible = [task for task, routes in enumerate(grid.routes) if len(routes) > 1]
         self._members: list[Member] = []
 
-    def run(self, order: list[int], routes: list[int]) -> list[Member]:
+    def run(self, order: list[int], routes: list[int], enough: int) -> list[Member]:
         """The best that it finds from this start, best first."""
         self._admit(order, routes)
         tails = self._tails(routes)
@@ -46,7 +85,7 @@ class Evolution:
                     self._in_order_of(keys), self._rerouted(routes, len(self._flexible) // 3)
                 )
         born = last_gain = 0
-        while self._members and not self.effort.is_over():
+        while self._members and self._members[0].finish > enough and not self.effort.is_over():
             best, born = self._members[0].finish, born + 1
             self._admit(*self._child())
             last_gain = born if self._members[0].finish < best else last_gain

@@ -105,9 +105,14 @@ class Program:
         self._cancelled = True
 
     def solve(
-        self, effort: Effort, *, seed: int, gap: float = 0, above: float = -math.inf,
+        self,
+        effort: Effort,
+        *,
+        seed: int,
+        gap: float = 0,
+        above: float = -math.inf,
         **options: object,
-    ) -> Outcome:  # fmt: skip
+    ) -> Outcome:
         """A MILP may pass over solutions that are worth no more than `above`."""
         highs, allowed = self._highs, effort.left()
         self._checks_left = 1 + allowed * _CHECKS_PER_WORK if effort.is_counted else math.inf

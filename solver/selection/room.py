@@ -41,10 +41,16 @@ class _Jobs(NamedTuple):
     @classmethod
     def of(cls, problem: Problem, counts: Sequence[tuple[Count, float]]) -> "_Jobs":
         rows = [
-            (c.column, amount, max(problem.now, c.kind.ready + c.route.queue_wait), c.kind.due,
-             c.route.busy, c.route.restart is None)
+            (
+                c.column,
+                amount,
+                max(problem.now, c.kind.ready + c.route.queue_wait),
+                c.kind.due,
+                c.route.busy,
+                c.route.restart is None,
+            )
             for c, amount in counts
-        ]  # fmt: skip
+        ]
         table = np.array(rows, dtype=float).T
         return cls(table[0].astype(np.int64), table[1], table[2], table[3], table[4], table[5] > 0)
 

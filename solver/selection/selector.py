@@ -169,9 +169,15 @@ class Selector:
         return values
 
     def assign(
-        self, selection: Selection, tasks: Iterable[int], effort: Effort,
-        *, saving: Rank | None = None, margins: Sequence[float] = (), floors: Standing | None = None,
-    ) -> dict[int, Route] | None:  # fmt: skip
+        self,
+        selection: Selection,
+        tasks: Iterable[int],
+        effort: Effort,
+        *,
+        saving: Rank | None = None,
+        margins: Sequence[float] = (),
+        floors: Standing | None = None,
+    ) -> dict[int, Route] | None:
         """Routes that keep the budgets, and leave most room or save most on a rank."""
         costs = np.zeros(self.program.size)
         if saving:

@@ -125,9 +125,13 @@ class SwapSearch:
         return best
 
     def _move(
-        self, chosen: NDArray[np.bool_], counts: NDArray[np.float64], movable: NDArray[np.bool_],
-        *, is_random: bool,
-    ) -> tuple[int | None, int | None]:  # fmt: skip
+        self,
+        chosen: NDArray[np.bool_],
+        counts: NDArray[np.float64],
+        movable: NDArray[np.bool_],
+        *,
+        is_random: bool,
+    ) -> tuple[int | None, int | None]:
         """The best addition that fits; else the best swap; else the cheapest drop."""
         needs, values, costs, demand = self._needs, self._values, self._costs, self._demand
         unused, sole = counts == 0, counts == 1
