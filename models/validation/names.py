@@ -65,6 +65,10 @@ def _in_claim(campaign: Campaign, key: KeyPath, claim: Claim) -> Iterator[Findin
     if claim.pin:
         pinned = _given(claim.pin.alternative)
         yield from _among("alternative", pinned, [FULL_DESIGN, *own], (*key, "pin", "alternative"))
+        rows = claim.ablate if claim.split else {}
+        for row in (row for row in claim.pin.rows or () if row not in rows):
+            fix = suggest(row, rows) or "only a claim with `split` has rows"
+            yield Finding(f"unknown row `{row}`", (*key, "pin", "rows"), fix)
     if isinstance(claim.split, dict):
         for parameter in claim.split:
             if parameter not in claim.ablate:
