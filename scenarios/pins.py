@@ -5,10 +5,18 @@ from collections.abc import Iterator
 from runplan.models.campaign import Campaign
 from runplan.models.errors import Finding
 from runplan.models.expansion import Expansion
+from runplan.models.levels import comparisons
+from runplan.models.plan import Plan
 from runplan.solver.request import Rank
 from runplan.solver.solve import Solved
 
 _MOST_KEYS = 8
+
+
+def missing_pins(plan: Plan) -> tuple[str, ...]:
+    """The pinned claims that the plan lacks."""
+    pinned = {row.name for row in comparisons(plan.campaign) if row.claim.pin}
+    return tuple(claim.name for claim in plan.claims if claim.name in pinned and not claim.covered)
 
 
 def unmet_pins(solved: Solved) -> list[Finding]:

@@ -7,7 +7,7 @@ from runplan.models.errors import Finding
 from runplan.models.ledger import Entry
 from runplan.models.plan import Job, Plan
 from runplan.models.ways import estimated_experiments
-from runplan.scenarios.pins import unmet_pins
+from runplan.scenarios.pins import missing_pins, unmet_pins
 from runplan.scenarios.tracking.difference import Difference, difference
 from runplan.scenarios.tracking.facts import Standing
 from runplan.scenarios.tracking.names import ledger_id_of
@@ -84,7 +84,7 @@ def _carried_on(standing: Standing) -> Plan | None:
             "warnings": (),
         }
     )
-    return None if verify(plan) else plan
+    return None if missing_pins(plan) or verify(plan) else plan
 
 
 def nothing_new(standing: Standing) -> bool:
