@@ -37,7 +37,9 @@ def command(
     from runplan import files
     from runplan.api.given import given_campaign
     from runplan.api.plan import accepted
+    from runplan.scenarios.explain.required import TimeForFixes
     from runplan.scenarios.unpaid import solve_with_unpaid
+    from runplan.terminal.fixes import fixes_data
     from runplan.terminal.levels import mixed_scales
     from runplan.terminal.plan import plan_output
 
@@ -47,13 +49,16 @@ def command(
         files.refuse_to_lose_facts(out / files.PLAN_FILE)
     output.warn(loaded.warnings)
     with options.searching(time_limit, work_limit, gap, workers, seed) as settings:
-        solved, unpaid = solve_with_unpaid(loaded.campaign, settings)
-        plan = accepted(solved, loaded, overrides or ())
+        timing = TimeForFixes(settings)
+        solved, unpaid = solve_with_unpaid(loaded.campaign, timing.settings)
+        plan = timing.finished(accepted(solved, loaded, overrides or ()))
         file = files.write_plan(plan, out, campaign)
+        fixes = timing.fixes(plan)
     if as_json:
-        output.print_json(files.plan_data(plan) | _extras(plan, unpaid, file))
+        extras = _extras(plan, unpaid, file) | {"fixes": fixes_data(fixes)}
+        output.print_json(files.plan_data(plan) | extras)
     else:
-        output.show(*plan_output(plan, unpaid, file, every=every))
+        output.show(*plan_output(plan, unpaid, file, fixes, every=every))
     output.warn([*plan.warnings, *map(loaded.locate, mixed_scales(plan))])
     output.exit_unless_met(plan.required_met)
 

@@ -1,5 +1,6 @@
 """`runplan replan`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -51,7 +52,9 @@ def command(
     from runplan.api.given import given_plan
     from runplan.api.replan import Request, replanned
     from runplan.api.standing import load_news
+    from runplan.scenarios.explain.required import TimeForFixes
     from runplan.terminal.difference import difference_data
+    from runplan.terminal.fixes import fixes_data
     from runplan.terminal.levels import mixed_scales
     from runplan.terminal.replan import replan_output
 
@@ -69,11 +72,17 @@ def command(
     )
     files.ensure_writable(out / files.PLAN_FILE)
     with options.searching(time_limit, work_limit, gap, workers, seed) as settings:
-        result = replanned(request, news, settings, quota=quota, min_gain=min_gain, fresh=fresh)
+        timing = TimeForFixes(settings)
+        result = replanned(
+            request, news, timing.settings, quota=quota, min_gain=min_gain, fresh=fresh
+        )
+        result = replace(result, plan=timing.finished(result.plan))
         file = files.write_plan(result.plan, out, source)
+        fixes = timing.fixes(result.plan)
     if as_json:
         extras = {
             "file": file,
+            "fixes": fixes_data(fixes),
             "cancel_ledger_ids": result.ledger_ids_to_cancel,
             "strangers": list(dict.fromkeys(entry.id for entry in result.strangers)),
         }
@@ -81,6 +90,6 @@ def command(
             files.plan_data(result.plan) | difference_data(result.difference) | extras
         )
     else:
-        output.show(*replan_output(result, file, every=every))
+        output.show(*replan_output(result, file, fixes, every=every))
     output.warn([*result.warnings, *map(request.loaded.locate, mixed_scales(result.plan))])
     output.exit_unless_met(result.plan.required_met)

@@ -82,13 +82,13 @@ def _gains(found: Bottleneck) -> Iterator[RenderableType]:
     for title, gains in groups.items():
         if gains:
             yield heading(title)
-            yield table([relief_words(g.relief), gain_words(g), _gain_note(g)] for g in gains)
+            yield table([relief_words(g.relief), gain_words(g), gain_note(g)] for g in gains)
     if found.untested:
         names = words.listing(map(relief_words, found.untested), 4)
         yield Hanging(f"No time was left to test {names}.", 2, 4)
 
 
-def _gain_note(gain: Gain) -> str:
+def gain_note(gain: Gain) -> str:
     notes = []
     if gained := [change.name for change in gain.claims if change.kind == "gained"]:
         notes.append(f"gains {words.listing(gained, 2)}")
@@ -102,7 +102,7 @@ def _gain_note(gain: Gain) -> str:
 
 def _uses(found: Bottleneck) -> Iterator[RenderableType]:
     yield heading("Use of each limit")
-    yield table(map(_use_row, found.uses), ["", "used", "of", ""], "<>>>")
+    yield table(map(use_row, found.uses), ["", "used", "of", ""], "<>>>")
     for load in (load for load in found.loads if load.room):
         text = f"{load.pool} is busy for {words.percent(load.gpu_hours / load.room)} of its time"
         if load.idle > _IDLE_SHARE * load.room:
@@ -110,7 +110,7 @@ def _uses(found: Bottleneck) -> Iterator[RenderableType]:
         yield Hanging(f"{text}.", 2, 4)
 
 
-def _use_row(use: Use) -> list[str]:
+def use_row(use: Use) -> list[str]:
     share = words.percent(use.used / use.allowed) if use.allowed > 0 else ""
     amounts = (limit_amount(use.limit, value) for value in (use.used, use.allowed))
     return [limit_name(use.limit), *amounts, share]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.console import RenderableType
 from rich.text import Text
 
+from runplan.models.plan import Plan
 from runplan.scenarios.explain.fixes import Fix, Fixes
 from runplan.scenarios.explain.limits import TIMES, Increase, Kind, Limit, exact_duration
 from runplan.terminal import words
@@ -88,11 +89,11 @@ def fix_lines(fix: Fix, note: str = "") -> Iterator[RenderableType]:
 
 def fix_caveats(fixes: Fixes, overrides: Sequence[str]) -> Iterator[RenderableType]:
     """`overrides` are those that the plan was made with."""
-    for text in _caveats(fixes, overrides):
+    for text in caveats(fixes, overrides):
         yield Hanging(text, 2, 4)
 
 
-def _caveats(fixes: Fixes, overrides: Sequence[str]) -> Iterator[str]:
+def caveats(fixes: Fixes, overrides: Sequence[str]) -> Iterator[str]:
     if fixes.is_impossible:
         yield "No rise in any limit does it (proved)."
         yield from [f"{fixes.obstacle}."] if fixes.obstacle else []
@@ -101,7 +102,9 @@ def _caveats(fixes: Fixes, overrides: Sequence[str]) -> Iterator[str]:
         yield "No fix was found in time; give `runplan why` a longer --time-limit."
     elif overrides:
         yield f"Put the flags after the plan's own: {' '.join(flags(overrides))}"
-    if fixes.no_help:
+    if any(len(fix.increases) > 1 for fix in fixes.found) and not fixes.undecided:
+        yield "No one limit is enough alone (proved)."
+    elif fixes.no_help:
         yield f"Not enough alone, at any size: {_names(fixes.no_help)}."
     if fixes.undecided and fixes.found:
         yield f"Left open by the time limit: {_names(fixes.undecided)}."
@@ -111,14 +114,16 @@ def _names(limits: Iterable[Limit]) -> str:
     return words.listing(map(limit_name, limits), 5)
 
 
-def required_section(fixes: Fixes, overrides: Sequence[str]) -> list[RenderableType]:
+def required_section(plan: Plan, fixes: Fixes) -> list[RenderableType]:
     """What `plan`, `replan` and `why` print when a required claim is missing."""
+    if plan.required_met:
+        return []
     which = "any one of these" if len(fixes.found) > 1 else "this"
     title = f"Every required claim fits with {which}"
     return [
         heading(title if fixes.found else "To fit every required claim"),
         *(line for fix in fixes.found for line in fix_lines(fix)),
-        *fix_caveats(fixes, overrides),
+        *fix_caveats(fixes, plan.overrides),
     ]
 
 

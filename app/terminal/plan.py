@@ -9,9 +9,11 @@ from rich.console import RenderableType
 
 from runplan.commands.options import DEFAULT_PLAN
 from runplan.models.plan import Job, Plan
+from runplan.scenarios.explain.fixes import Fixes
 from runplan.solver.solve import Solved
 from runplan.terminal import words
 from runplan.terminal.claims import MOST_ROWS, claims_section
+from runplan.terminal.fixes import required_section
 from runplan.terminal.layout import Hanging, heading, table
 from runplan.terminal.verdict import verdict
 
@@ -19,10 +21,11 @@ FIRST_JOBS = 5
 
 
 def plan_output(
-    plan: Plan, unpaid: Solved | None, file: Path, *, every: bool = False
+    plan: Plan, unpaid: Solved | None, file: Path, fixes: Fixes, *, every: bool = False
 ) -> list[RenderableType]:
     return [
         *verdict(plan, unpaid),
+        *required_section(plan, fixes),
         *claims_section(plan, every=every),
         *assumptions(plan),
         *first_jobs(plan),

@@ -9,10 +9,12 @@ from rich.console import RenderableType
 
 from runplan.models.ledger import Entry
 from runplan.models.plan import Job, Plan
+from runplan.scenarios.explain.fixes import Fixes
 from runplan.scenarios.tracking.matching import STRANGER
 from runplan.scenarios.tracking.replanning import Replanned
 from runplan.terminal import words
 from runplan.terminal.difference import claim_changes, job_changes
+from runplan.terminal.fixes import required_section
 from runplan.terminal.layout import Hanging, heading, table
 from runplan.terminal.plan import assumptions
 from runplan.terminal.verdict import verdict
@@ -26,10 +28,13 @@ _FAILURES = {
 }
 
 
-def replan_output(result: Replanned, file: Path, *, every: bool = False) -> list[RenderableType]:
+def replan_output(
+    result: Replanned, file: Path, fixes: Fixes, *, every: bool = False
+) -> list[RenderableType]:
     plan = result.plan
     return [
         *verdict(plan),
+        *required_section(plan, fixes),
         *so_far(plan, result.strangers),
         *claim_changes(result.difference, every=every),
         *job_changes(result.difference, every=every),

@@ -23,8 +23,7 @@ def why_output(why: Why) -> list[RenderableType]:
     if why.claim is not None:
         return list(_claim_output(why.plan, why.claim))
     assert why.bottleneck is not None
-    fixes = [] if why.plan.required_met else required_section(why.search, why.plan.overrides)
-    return bottleneck_output(why.plan, why.bottleneck, fixes)
+    return bottleneck_output(why.plan, why.bottleneck, required_section(why.plan, why.search))
 
 
 def _claim_output(plan: Plan, claim: ClaimExplanation) -> Iterator[RenderableType]:
@@ -88,7 +87,7 @@ def _fixes(plan: Plan, claim: ClaimExplanation) -> Iterator[RenderableType]:
     title = f"It {outcome} at no other claim's cost with {which}"
     yield heading(title if fixes.found else "At no other claim's cost")
     for fix in fixes.found:
-        yield from fix_lines(fix, _level_with(fix, claim))
+        yield from fix_lines(fix, level_with(fix, claim))
     yield from fix_caveats(fixes, plan.overrides)
     if any(fix.pins and fix.increases for fix in fixes.found):
         yield Hanging("Without the pin, what is added may go to another claim.", 2, 4)
@@ -96,7 +95,7 @@ def _fixes(plan: Plan, claim: ClaimExplanation) -> Iterator[RenderableType]:
         yield Hanging("Less may do if other claims give way: see `runplan why`.", 2, 4)
 
 
-def _level_with(fix: Fix, claim: ClaimExplanation) -> str:
+def level_with(fix: Fix, claim: ClaimExplanation) -> str:
     """A cheaper design is never swapped in silently."""
     wordings = claim_wordings(fix.plan)
     if len(claim.sought) > 1:

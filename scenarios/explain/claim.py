@@ -136,7 +136,8 @@ def _acted_on(plan: Plan, wish: _Wish, fix: Fix, settings: Settings) -> Fix:
         situation = replace(Situation.of(plan), previous=fix.plan)
         handicapped = _handicapped(campaign, source, wish)
         solved = solve(handicapped, part(settings, 1), situation, Goal(COVERAGE_RANKS))
-        if Rank.SCORE in solved.proved and _is_clear_gain(plan, solved.plan, wish):
+        chosen = solved.plan.model_copy(update={"campaign": campaign})
+        if Rank.SCORE in solved.proved and _is_clear_gain(plan, chosen, wish):
             return fix
     return replace(fix, pins=_pins(campaign, source, wish, fix.plan))
 

@@ -9,13 +9,13 @@ from itertools import product
 
 from runplan.models.campaign import Campaign
 from runplan.models.errors import Finding, InputError
-from runplan.models.levels import comparisons
 from runplan.models.overrides import apply_overrides
 from runplan.models.plan import Plan
 from runplan.models.validation.review import errors_in
 from runplan.scenarios.explain.axes import VARY_FLAG, Axis, axis_of, usual_range
 from runplan.scenarios.explain.lanes import Lanes
 from runplan.scenarios.explain.pacing import is_over
+from runplan.scenarios.pins import missing_pins
 from runplan.scenarios.tracking.difference import ClaimChange, difference
 from runplan.solver.ranking import COVERAGE_RANKS
 from runplan.solver.request import Goal, Settings, Situation
@@ -77,7 +77,8 @@ def axes_for(
     if len(vary) > 2:
         raise InputError(Finding("at most two keys vary at a time", file=VARY_FLAG))
     steps = USUAL_STEPS[len(vary)] if steps is None else steps
-    if not 2 <= steps <= (most := round(MOST_POINTS ** (1 / len(vary)))):
+    most = round(MOST_POINTS ** (1 / len(vary)))
+    if not 2 <= steps <= most:
         raise InputError(Finding(f"expected 2 to {most:,}, found {steps}", file="--steps"))
     clock = campaign.clock(situation.start)
     axes = tuple(axis_of(campaign, clock, text, steps) for text in vary)
@@ -200,13 +201,8 @@ class _Grid:
             is_proved,
             difference(before, plan).claims,
             0 if math.isclose(before.score, plan.score) else max(0, before.score - plan.score),
-            _unmet_pins(plan),
+            missing_pins(plan),
         )
-
-
-def _unmet_pins(plan: Plan) -> tuple[str, ...]:
-    pinned = {row.name for row in comparisons(plan.campaign) if row.claim.pin}
-    return tuple(claim.name for claim in plan.claims if claim.name in pinned and not claim.covered)
 
 
 def _is_better(one: Plan, other: Plan) -> bool:
@@ -217,4 +213,4 @@ def _standing(plan: Plan) -> tuple[float, ...]:
     """The ranks that a plan is chosen by, rounded so that the order of a sum decides nothing."""
     core = sum(claim.value for claim in plan.claims if claim.priority != "optional")
     ranks = (plan.required_weight, core if plan.campaign.tiers == "strict" else 0, plan.score)
-    return -len(_unmet_pins(plan)), *(float(f"{rank:.13g}") for rank in ranks)
+    return -len(missing_pins(plan)), *(float(f"{rank:.13g}") for rank in ranks)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from runplan.models.campaign import Campaign
+from runplan.models.claims import Pin
 from runplan.models.clock import Clock
 from runplan.models.expansion import Expansion
 from runplan.models.plan import Plan
@@ -32,17 +33,19 @@ class Question:
         return self.campaign.clock(self.situation.start)
 
     def narrowed(self) -> "Question":
-        """With the claims that it does not ask about forbidden, which makes each solve quicker."""
+        """Without the claims and levels that cannot change the answer, so each solve is quicker."""
         expansion = Expansion(self.campaign)
         rows = expansion.comparisons
         asked = [name for name in rows if name in self.must_cover or rows[name].claim.pin]
-        sources = {rows[name].source for name in with_prerequisites(expansion, asked)}
-        claims = {
-            name: claim
-            if name in sources or claim.forbid
-            else claim.model_copy(update={"forbid": True})
-            for name, claim in self.campaign.claims.items()
-        }
+        involved = {rows[name].source for name in with_prerequisites(expansion, asked)}
+        with_a_floor = {row.source for name, row in rows.items() if self.must_cover.get(name, 1)}
+        claims = dict(self.campaign.claims)
+        for name, claim in self.campaign.claims.items():
+            if name not in involved and not claim.forbid:
+                claims[name] = claim.model_copy(update={"forbid": True})
+            elif name not in with_a_floor and not claim.pin:
+                least = Pin(seeds=claim.seeds.low, across=claim.at_least)
+                claims[name] = claim.model_copy(update={"pin": least})
         return replace(self, campaign=self.campaign.model_copy(update={"claims": claims}))
 
     def ask(self, increases: Sequence[Increase], settings: Settings) -> Solved:

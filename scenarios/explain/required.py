@@ -17,7 +17,7 @@ from runplan.scenarios.explain.question import Question, with_prerequisites
 from runplan.solver.request import Goal, Progress, Rank, Settings, Situation
 from runplan.solver.solve import solve
 
-_SHARE_FOR_THE_PLAN = 0.6
+_SHARE_FOR_THE_PLAN = 0.7
 """Of a time limit, while a required claim is missing. By then that rank has had its turn."""
 _MARGINS = (2, 6, 14)
 """In rungs, each of at most 5%."""
@@ -88,7 +88,6 @@ class TimeForFixes(threading.Event):
         return self._given.stop is not None and self._given.stop.is_set()
 
     def _hear(self, progress: Progress) -> None:
-        # With no score yet, the search has not reached its first plan.
-        self._is_missing = not progress.required_met and progress.score > 0
+        self._is_missing = not progress.required_met
         if self._given.on_progress:
             self._given.on_progress(progress)

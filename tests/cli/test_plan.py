@@ -65,7 +65,7 @@ def test_json_is_the_plan_file_and_a_few_keys_more() -> None:
     assert (written["gpu_hours"], written["overrides"]) == (3, ["experiments.train.time=3h"])
     del written["campaign_file"], printed["campaign_file"]
     extras = {"file": str(PLAN), "coverage": 1, "gap": 0, "without_money": None}
-    assert printed == written | extras
+    assert printed == written | extras | {"fixes": []}
 
 
 def test_missing_required_claims_exit_with_3_and_still_write() -> None:
