@@ -1,0 +1,129 @@
+"""The chances and ranges of a plan under uncertain times and failures."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from runplan.scenarios.risk.budgets import Flags
+from runplan.scenarios.risk.guesses import guesses
+from runplan.scenarios.risk.result import Cause, ClaimRisk, PoolSpend, Risk, Spread
+from runplan.scenarios.risk.simulation import UNPLANNED, Limit, Sample, Simulation, Stake
+from runplan.scenarios.risk.slots import Floats
+from runplan.scenarios.tracking.facts import Standing
+from runplan.solver.problem import GPU_HOURS, MONEY
+from runplan.solver.request import Settings
+
+USUAL_FUTURES = 2_000
+FUTURES_OF_SMALL_PLANS = 10_000
+_SMALL_PLAN = 100
+
+Misses = Mapping[Limit, Flags]
+
+
+def assess(
+    standing: Standing,
+    settings: Settings | None = None,
+    futures: int | None = None,
+    *,
+    stream: int = 0,
+) -> Risk:
+    """Fewer futures are run if the settings' time limit or `stop` comes first.
+
+    The same seed and `stream` give the same futures; another `stream` gives fresh ones.
+    """
+    settings, simulation = (settings or Settings()).begun(), Simulation(standing)
+    is_small = len(simulation.order.steps) <= _SMALL_PLAN
+    wanted = futures or (FUTURES_OF_SMALL_PLANS if is_small else USUAL_FUTURES)
+    batches = simulation.batches(wanted, (settings.seed, stream))
+    sample = Sample.of(list(_in_time(batches, settings)))
+    return _risk(simulation, sample, settings.seed, wanted)
+
+
+def _in_time(batches: Iterable[Sample], settings: Settings) -> Iterator[Sample]:
+    """The first, and each further one that is likely to end in time."""
+    before = time.monotonic()
+    for batch in batches:
+        yield batch
+        now = time.monotonic()
+        next_ends = 2 * now - before - (settings.began or 0)
+        if settings.stop and settings.stop.is_set():
+            return
+        if settings.time_limit is not None and next_ends > settings.time_limit:
+            return
+        before = now
+
+
+def _risk(simulation: Simulation, sample: Sample, seed: int, wanted: int) -> Risk:
+    order, stakes, futures = simulation.order, simulation.stakes, len(sample.finish)
+    misses: dict[str, dict[Limit, Flags]] = defaultdict(dict)
+    for (name, limit), flags in sample.misses.items():
+        misses[name][limit] = flags
+    required = [stake.name for stake in stakes if stake.priority == "required"]
+    required_misses = _any_of(misses[name] for name in required)
+    required_met = _met(required_misses, futures)
+    score = sum((s.value * _met(misses[s.name], futures) for s in stakes), np.zeros(futures))
+    required_finish = np.max([np.zeros(futures), *(sample.ends[n] for n in required)], axis=0)
+    cut_short = [f"there was time for {futures:,} of {wanted:,} futures"] * (futures < wanted)
+    return Risk(
+        plan=order.standing.plan.model_copy(update={"campaign": order.campaign}),
+        futures=futures,
+        seed=seed,
+        p_required_met=float(required_met.mean()),
+        p_all_met=float(_met(_any_of(misses.values()), futures).mean()),
+        causes=_causes(required_misses),
+        claims=tuple(
+            _claim(stake, sample.ends[stake.name], misses[stake.name]) for stake in stakes
+        ),
+        score=_spread(score),
+        finish_minute=_minutes(sample.finish),
+        required_finish_minute=_minutes(required_finish),
+        gpu_hours=_spread(sample.spend[GPU_HOURS, None]),
+        money=_spread(sample.spend[MONEY, None]),
+        pools={
+            name: PoolSpend(*(_spread(sample.spend[kind, name]) for kind in (GPU_HOURS, MONEY)))
+            for name in order.campaign.pools
+        },
+        guesses=tuple(guesses(order, sample, required_met, score)),
+        assumptions=simulation.assumptions,
+        warnings=(*order.standing.warnings, *cut_short),
+    )
+
+
+def _claim(stake: Stake, ends: Floats, misses: Misses) -> ClaimRisk:
+    finish = None if misses[UNPLANNED].all() else _minutes(ends)
+    chance = float(_met(misses, len(ends)).mean())
+    return ClaimRisk(stake.name, stake.priority, chance, finish, _causes(misses))
+
+
+def _any_of(claims: Iterable[Misses]) -> Misses:
+    found: dict[Limit, Flags] = {}
+    for misses in claims:
+        found |= {limit: flags | found.get(limit, False) for limit, flags in misses.items()}
+    return found
+
+
+def _met(misses: Misses, futures: int) -> Floats:
+    """1 or 0 in each future."""
+    met: Floats = 1.0 - np.any([np.zeros(futures, dtype=bool), *misses.values()], axis=0)
+    return met
+
+
+def _causes(misses: Mapping[Any, Flags]) -> tuple[Cause, ...]:
+    causes = (Cause(kind, name, float(f.mean())) for (kind, name), f in misses.items() if f.any())
+    return tuple(sorted(causes, key=lambda cause: -cause.chance))
+
+
+def _spread(values: Floats) -> Spread:
+    return Spread(*(round(float(value), 6) for value in _quantiles(values)))
+
+
+def _minutes(values: Floats) -> Spread:
+    return Spread(*(round(float(value)) for value in _quantiles(values)))
+
+
+def _quantiles(values: Floats) -> Floats:
+    """Values that some future had: a score between two that can happen would mean nothing."""
+    return np.quantile(values, [0.1, 0.5, 0.9], method="inverted_cdf")

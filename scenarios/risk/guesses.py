@@ -1,0 +1,91 @@
+"""Which uncertain time is most worth measuring, and the cheapest run that would do it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from runplan.scenarios.risk.order import Order
+from runplan.scenarios.risk.result import Guess, Probe
+from runplan.scenarios.risk.simulation import Sample
+from runplan.scenarios.risk.slots import Floats
+from runplan.solver.problem import GPU_HOURS
+
+_SLICES = 10
+_NOISE = 30
+"""A share under this many parts in the number of futures could be chance: chi-squared, 9 d.f."""
+_MOST_PROBES = 5
+_RUNS_TRIED = 40
+
+
+class _Influence(NamedTuple):
+    required: float
+    score: float
+    ranges: float
+
+
+def guesses(order: Order, sample: Sample, required_met: Floats, score: Floats) -> Iterator[Guess]:
+    """By what knowing the time would tell of the required claims, then the score, then ranges."""
+    ranks = {name: np.argsort(factor) for name, factor in sample.factors.items()}
+    finish = np.log1p(np.maximum(sample.finish - order.now, 0))
+    hours = np.log1p(sample.spend[GPU_HOURS, None])
+    noise = _NOISE / len(score)
+    found = {}
+    for name, rank in ranks.items():
+        shares = _explained(required_met[rank]), _explained(score[rank])
+        spread = (_explained(finish[rank]) + _explained(hours[rank])) / 2
+        found[name] = _Influence(*(share * (share > noise) for share in shares), spread)
+    for place, name in enumerate(sorted(found, key=found.__getitem__, reverse=True)):
+        influence, fifth = found[name], max(1, len(score) // 5)
+        decides: Literal["required", "score", "ranges"] = (
+            "required" if influence.required else "score" if influence.score else "ranges"
+        )
+        outcome = (required_met if influence.required else score)[ranks[name]]
+        yield Guess(
+            experiment=name,
+            decides=decides,
+            share=round(getattr(influence, decides), 4),
+            if_fast=round(float(outcome[:fifth].mean()), 6),
+            if_slow=round(float(outcome[-fifth:].mean()), 6),
+            probe=_probe(order, name) if place < _MOST_PROBES else None,
+        )
+
+
+def _explained(outcomes: Floats) -> float:
+    """The share of their variance that lies between slices. They are sorted by one draw."""
+    if len(outcomes) < _SLICES or np.ptp(outcomes) < 1e-9:
+        return 0.0
+    slices, mean = np.array_split(outcomes, _SLICES), outcomes.mean()
+    between = sum(len(part) * (part.mean() - mean) ** 2 for part in slices)
+    return float(between / (len(outcomes) * outcomes.var()))
+
+
+def _probe(order: Order, experiment: str) -> Probe | None:
+    runs = [
+        indices
+        for run, indices in order.of_run.items()
+        if run.experiment == experiment and not order.steps[indices[0]].job.is_fact
+    ]
+    # A run's own cost and its start only shortlist it: what it waits for may cost far more.
+    cheapest = sorted(runs, key=lambda indices: _gpu_hours(order, indices))[:_RUNS_TRIED]
+    probes = (_with_inputs(order, indices) for indices in (*cheapest, *runs[:_RUNS_TRIED]))
+    return min(probes, key=lambda p: (p.gpu_hours, p.job.minutes, p.job.start_minute), default=None)
+
+
+def _with_inputs(order: Order, indices: list[int]) -> Probe:
+    needed, waiting = set(indices), list(indices)
+    while waiting:
+        new = order.steps[waiting.pop()].after.keys() - needed
+        needed |= new
+        waiting += new
+    by_run = defaultdict(list)
+    for index in needed:
+        if order.steps[index].run and not order.steps[index].job.is_fact:
+            by_run[order.steps[index].run].append(index)
+    hours = sum(_gpu_hours(order, own) for own in by_run.values())
+    return Probe(order.steps[indices[0]].job, round(hours, 6), max(0, len(by_run) - 1))
+
+
+def _gpu_hours(order: Order, indices: list[int]) -> float:
+    return sum(order.steps[index].job.gpu_hours for index in indices)
