@@ -31,12 +31,13 @@ def command(
 ) -> None:
     """Choose the runs, and where and when they go.
 
-    Writes DIR/plan.json. Exits with 3 if a required claim is missing; the best plan is written
-    all the same. Ctrl-C ends the search and keeps the best plan so far.
+    Writes DIR/plan.json and DIR/report.html. Exits with 3 if a required claim is missing; the best
+    plan is written all the same. Ctrl-C ends the search and keeps the best plan so far.
     """
     from runplan import files
     from runplan.api.given import given_campaign
     from runplan.api.plan import accepted
+    from runplan.reports.page import write_page
     from runplan.scenarios.explain.required import TimeForFixes
     from runplan.scenarios.unpaid import solve_with_unpaid
     from runplan.terminal.fixes import fixes_data
@@ -53,13 +54,14 @@ def command(
         solved, unpaid = solve_with_unpaid(loaded.campaign, timing.settings)
         plan = timing.finished(accepted(solved, loaded, overrides or ()))
         file = files.write_plan(plan, out, campaign)
+        unwritten = write_page(plan, out, unpaid)
         fixes = timing.fixes(plan)
     if as_json:
         extras = _extras(plan, unpaid, file) | {"fixes": fixes_data(fixes)}
         output.print_json(files.plan_data(plan) | extras)
     else:
         output.show(*plan_output(plan, unpaid, file, fixes, every=every))
-    output.warn([*plan.warnings, *map(loaded.locate, mixed_scales(plan))])
+    output.warn([*unwritten, *plan.warnings, *map(loaded.locate, mixed_scales(plan))])
     output.exit_unless_met(plan.required_met)
 
 

@@ -52,6 +52,7 @@ def command(
     from runplan.api.given import given_plan
     from runplan.api.replan import Request, replanned
     from runplan.api.standing import load_news
+    from runplan.reports.page import write_page
     from runplan.scenarios.explain.required import TimeForFixes
     from runplan.terminal.difference import difference_data
     from runplan.terminal.fixes import fixes_data
@@ -78,6 +79,7 @@ def command(
         )
         result = replace(result, plan=timing.finished(result.plan))
         file = files.write_plan(result.plan, out, source)
+        unwritten = write_page(result.plan, out)
         fixes = timing.fixes(result.plan)
     if as_json:
         extras = {
@@ -91,5 +93,7 @@ def command(
         )
     else:
         output.show(*replan_output(result, file, fixes, every=every))
-    output.warn([*result.warnings, *map(request.loaded.locate, mixed_scales(result.plan))])
+    output.warn(
+        [*unwritten, *result.warnings, *map(request.loaded.locate, mixed_scales(result.plan))]
+    )
     output.exit_unless_met(result.plan.required_met)

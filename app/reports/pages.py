@@ -1,9 +1,10 @@
 """Renders self-contained HTML pages, in which users' text is always escaped."""
 
+import re
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from runplan.terminal import words
 
@@ -26,7 +27,13 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals.update(words=words, asset=_asset)
+    environment.filters.update(prose=_prose)
     return environment
+
+
+def _prose(sentence: str) -> Markup:
+    """One of runplan's own sentences, with its `keys` and `commands` set as code."""
+    return Markup(re.sub(r"`([\w. -]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 def _asset(name: str) -> Markup:

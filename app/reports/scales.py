@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from runplan.models.clock import Clock
 
-MOST_TICKS = 9
+MOST_TICKS = 10
 _HOUR, _DAY = 60, 1440
 _TIME_STEPS = (1, 5, 15, 30, *(h * _HOUR for h in (1, 2, 3, 6, 12, 24, 48, 72, 168, 336)))
 _MONTH = 30 * _DAY
@@ -40,13 +40,13 @@ def round_scale(low: float, high: float, label: Callable[[float], str], steps: i
     return Scale(values[0], values[-1], tuple(Tick(value, label(value)) for value in values))
 
 
-def time_scale(clock: Clock, low: int, high: int) -> Scale:
+def time_scale(clock: Clock, low: int, high: int, most: int = MOST_TICKS) -> Scale:
     """A plan's minutes, labelled at round local times."""
     high = max(high, low + 1)
-    step = next((step for step in _TIME_STEPS if step * MOST_TICKS >= high - low), None)
+    step = next((step for step in _TIME_STEPS if step * most >= high - low), None)
     first = clock.at(low).replace(hour=0, minute=0, second=0, microsecond=0)
     if step is None:
-        moments = _months(first, math.ceil((high - low) / _MONTH / MOST_TICKS))
+        moments = _months(first, math.ceil((high - low) / _MONTH / most))
     else:
         moments = _steps(first, step)
     ticks = []

@@ -40,12 +40,12 @@ def _cut(
 def _matrix(matrix: CostMatrix, most: int | None) -> Iterator[RenderableType]:
     header = ["variant", "what changed", "×", "a seed", "seeds", "minimum", "full"]
     for priority in matrix.tiers:
-        if rows := [_cells(row) for row in matrix.rows if row.priority == priority]:
+        if rows := [matrix_cells(row) for row in matrix.rows if row.priority == priority]:
             yield heading(priority.capitalize())
             yield from _cut(rows, header, "<<>>>>>", most)
 
 
-def _cells(row: MatrixRow) -> list[str]:
+def matrix_cells(row: MatrixRow) -> list[str]:
     in_hand = f" ({words.plural(row.runs_in_hand, 'run')} in hand)" if row.runs_in_hand else ""
     return [
         row.claims[0],

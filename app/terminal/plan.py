@@ -116,7 +116,8 @@ def assumed(plan: Plan) -> Iterator[str]:
 
 
 def _next_steps(plan: Plan, file: Path, *, grouped: bool) -> Iterator[RenderableType]:
-    yield Hanging(f"Wrote {file}." + " Add --all for a row for each claim." * grouped)
+    every_row = " Add --all for a row for each claim." * grouped
+    yield Hanging(f"Wrote {file}, with report.html beside it." + every_row)
     if file != DEFAULT_PLAN and (plan.jobs or not plan.required_met):
         yield Hanging(f"Next, each with --plan {shlex.quote(str(file))}:")
     steps = []

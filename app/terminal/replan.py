@@ -96,7 +96,7 @@ def _next_steps(result: Replanned, file: Path) -> Iterator[RenderableType]:
     voids = [sum(job.cause == "void" for job in each.jobs) for each in (change.before, plan)]
     if voids[1] > voids[0]:
         yield Hanging("Move the voided runs' checkpoints away, or their retries will load them.")
-    yield Hanging(f"Wrote {file}. The plan before it is kept.")
+    yield Hanging(f"Wrote {file}, with report.html beside it. The plan before it is kept.")
     steps = []
     if change.lost or not plan.required_met:
         steps.append(["runplan why [CLAIM]", "what would bring a claim back"])

@@ -8,6 +8,7 @@ from runplan.models.billing import billed_gpu_hours
 from runplan.models.campaign import Campaign
 from runplan.models.expansion import Expansion
 from runplan.models.plan import Job
+from runplan.models.runs import Run
 from runplan.scenarios.tracking.facts import Standing
 
 
@@ -35,17 +36,22 @@ def pool_hours(standing: Standing, name: str) -> Spending:
 
 
 def money(standing: Standing) -> Spending:
-    campaign, expansion = standing.campaign, Expansion(standing.campaign)
+    expansion = Expansion(standing.campaign)
 
     def cost(job: Job, minutes: int) -> float:
-        pool = campaign.pools.get(job.pool or "")
-        rent = pool.price * _billed(campaign, job, minutes) if pool else 0
-        if job.segment > 1 or job.state == "failed" or not (run := expansion.run_of(job)):
-            return rent
-        spec = expansion.settings(run.experiment, run.changes)
-        return rent + spec.money / spec.shards
+        return job_money(expansion, job, expansion.run_of(job), minutes)
 
-    return _spending(standing, cost, campaign.budget.money)
+    return _spending(standing, cost, standing.campaign.budget.money)
+
+
+def job_money(expansion: Expansion, job: Job, run: Run | None, minutes: int) -> float:
+    """The rent for so many of its minutes, and its run's own `money` if it begins the run."""
+    pool = expansion.campaign.pools.get(job.pool or "")
+    rent = pool.price * _billed(expansion.campaign, job, minutes) if pool else 0
+    if job.segment > 1 or job.state == "failed" or run is None:
+        return rent
+    spec = expansion.settings(run.experiment, run.changes)
+    return rent + spec.money / spec.shards
 
 
 def _billed(campaign: Campaign, job: Job, minutes: int) -> float:

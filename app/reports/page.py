@@ -1,0 +1,99 @@
+"""`report.html`: a plan on one page, which needs no other file and no network."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from runplan.files import write_atomically
+from runplan.models.plan import Plan
+from runplan.reports.digest import Digest
+from runplan.reports.gantt import TONES, gantt
+from runplan.reports.job_rows import FIRST_ROWS, job_rows
+from runplan.reports.pages import render
+from runplan.reports.spend import spend_charts
+from runplan.solver.solve import Solved
+from runplan.terminal import words
+from runplan.terminal.levels import STATES, mixed_scales
+from runplan.terminal.plan import assumed
+from runplan.terminal.verdict import deadline_words, headline, topics, usable
+
+if TYPE_CHECKING:
+    from runplan.reports.findings import Findings
+
+PAGE_FILE = "report.html"
+
+
+class Tile(NamedTuple):
+    title: str
+    figure: str
+    share: float | None
+    """How full its meter is."""
+    lines: Sequence[str]
+    tone: str = "blue"
+
+
+def write_page(plan: Plan, out: Path, unpaid: Solved | None = None) -> list[str]:
+    """Writes the page that takes no solve. A failure is a warning: the plan is what counts."""
+    try:
+        write_atomically(out / PAGE_FILE, report_page(Digest(plan), unpaid=unpaid))
+    except OSError as error:
+        return [f"{out / PAGE_FILE}: {error.strerror}"]
+    except Exception as error:
+        if os.environ.get("RUNPLAN_DEBUG") == "1":
+            raise
+        return [f"{out / PAGE_FILE} was not written ({type(error).__name__}: {error})"]
+    return []
+
+
+def report_page(
+    digest: Digest,
+    findings: "Findings | None" = None,
+    *,
+    unpaid: Solved | None = None,
+    notes: Sequence[str] = (),
+) -> str:
+    plan, states = digest.plan, Counter(claim.wording.state for claim in digest.claims)
+    verdict, *caveats = (line.plain for line in headline(plan))
+    return render(
+        "report.html",
+        digest=digest,
+        plan=plan,
+        findings=findings,
+        verdict=verdict.removeprefix(f"{plan.campaign.name}: "),
+        caveats=[*caveats, *notes],
+        tiles=[*_tiles(digest, unpaid), *(findings.tiles if findings else ())],
+        deadline=deadline_words(plan),
+        tally=", ".join(f"{states[state]:,} {state}" for state in STATES if states[state]),
+        cautions=[*assumed(plan), *map(str, mixed_scales(plan)), *plan.warnings],
+        gantt=gantt(digest),
+        tones=TONES,
+        spend=list(spend_charts(digest)),
+        job_rows=job_rows(digest),
+        first_rows=FIRST_ROWS,
+    )
+
+
+def _tiles(digest: Digest, unpaid: Solved | None) -> Iterator[Tile]:
+    plan, lines = digest.plan, topics(digest.plan, unpaid)
+    coverage, proof = lines["Coverage"][0].split(": ", 1)
+    yield Tile("Coverage", coverage, plan.coverage, [proof])
+
+    def spending(topic: str, figure: str, spent: float, limit: float | None) -> Tile:
+        share = spent / usable(plan, limit) if limit else None
+        first, *rest = lines[topic]
+        tone = "red" if share and share > 1 + 1e-9 else "blue"
+        return Tile(topic, figure, share, [first.removeprefix(f"{figure} "), *rest], tone)
+
+    budget = plan.campaign.budget
+    yield spending("Compute", words.number(plan.gpu_hours), plan.gpu_hours, budget.gpu_hours)
+    if lines["Money"]:
+        yield spending("Money", words.money(plan.money), plan.money, budget.money)
+    if not plan.jobs:
+        yield Tile("Finish", "–", None, lines["Finish"])
+        return
+    end, (first, *rest) = digest.clock.at(plan.finish_minute), lines["Finish"]
+    day, share = f"{end:%a} {end.day} {end:%b}", plan.finish_minute / max(digest.deadline, 1)
+    tone = "red" if plan.finish_minute > digest.horizon else "blue"
+    yield Tile("Finish", day, share, [first.removeprefix(f"{day} "), *rest], tone)

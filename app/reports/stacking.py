@@ -1,0 +1,77 @@
+"""Stacks a pool's jobs on numbered GPUs, so that they can be drawn without overlap."""
+
+import heapq
+import math
+from bisect import bisect_right, insort
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from runplan.models.calendars import Steps
+
+
+class Hold(NamedTuple):
+    job: int
+    start: int
+    end: int
+    gpus: int
+
+
+class Block(NamedTuple):
+    """A job has several where its GPUs are not side by side, or where the pool shrinks."""
+
+    job: int
+    start: int
+    end: int
+    low: int
+    high: int
+
+
+def stacked(holds: Iterable[Hold], sizes: Steps) -> list[Block]:
+    """Each job stays within the pool's size, unless the jobs together exceed it."""
+    minutes = [minute for minute, _ in sizes]
+    drops = [minute for (_, before), (minute, size) in pairwise(sizes) if size < before]
+    pieces = (piece for hold in holds for piece in _cut(hold, drops))
+    rack, blocks, running = _Rack(), list[Block](), list[tuple[int, int, int]]()
+    for job, start, end, gpus in sorted(pieces, key=lambda p: (p.start, -p.gpus, -p.end)):
+        while running and running[0][0] <= start:
+            rack.give_back(*heapq.heappop(running)[1:])
+        size = sizes[max(bisect_right(minutes, start) - 1, 0)][1]
+        for low, high in rack.take(gpus, size):
+            heapq.heappush(running, (end, low, high))
+            blocks.append(Block(job, start, end, low, high))
+    return blocks
+
+
+def _cut(hold: Hold, drops: list[int]) -> Iterator[Hold]:
+    inside = (minute for minute in drops if hold.start < minute < hold.end)
+    for start, end in pairwise([hold.start, *inside, hold.end]):
+        yield Hold(hold.job, start, end, hold.gpus)
+
+
+class _Rack:
+    """The free ranges of GPU numbers, in order. The last has no end."""
+
+    def __init__(self) -> None:
+        self._free: list[tuple[int, float]] = [(0, math.inf)]
+
+    def take(self, gpus: int, size: int) -> list[tuple[int, int]]:
+        """One range below `size` if there is one, and else the lowest that are free."""
+        fitting = (i for i, (low, high) in enumerate(self._free) if low + gpus <= min(high, size))
+        index, taken = next(fitting, 0), []
+        while gpus:
+            low, high = self._free.pop(index)
+            count = int(min(gpus, high - low))
+            if low + count < high:
+                self._free.insert(index, (low + count, high))
+            taken.append((low, low + count))
+            gpus -= count
+        return taken
+
+    def give_back(self, low: int, high: int) -> None:
+        insort(self._free, (low, high))
+        index = bisect_right(self._free, (low, high)) - 1
+        for left in (index, index - 1):
+            pair = self._free[left : left + 2] if left >= 0 else []
+            if len(pair) == 2 and pair[0][1] == pair[1][0]:
+                self._free[left : left + 2] = [(pair[0][0], pair[1][1])]
