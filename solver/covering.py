@@ -67,6 +67,8 @@ class Covering:
             return
         selector, effort = self.shop.selector, self.effort
         selector.aim(self.rank, self.floors)
+        if selector.is_huge:
+            selector.prime(effort.share(0.5))
         self.incumbent.prove(self.rank, self.floors, selector.relax(effort.share(0.5)).bound)
         if self._is_done():
             return

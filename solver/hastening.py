@@ -18,7 +18,14 @@ from runplan.solver.workshop import MOST_CPSAT_TASKS, Workshop
 _FRUITLESS_ORDERS = 40
 _TURN_SECONDS = 0.6
 _NOTABLE_GAIN = 0.015
-_SQUEEZED = 3
+_USUAL_ORDERS = (
+    (Style.PACKED, True),
+    (Style.PACKED, False),
+    (Style.TIDY, True),
+    (Style.CRITICAL, True),
+    (Style.CRITICAL, False),
+)
+"""Each with whether all required work goes before any other."""
 _DECODED = 6
 
 
@@ -78,7 +85,7 @@ class Hastening:
         for number, (order, policy) in enumerate(self._recipes(blank, effort)):
             draft = blank.copy()
             is_whole = build(draft, order, policy, effort)
-            if not is_whole and number < _SQUEEZED:
+            if not is_whole and number < len(_USUAL_ORDERS):
                 is_whole = squeeze(draft, policy.preferred, self.shop.random, effort.share(0.3))
             fruitless = 0 if is_whole and self.incumbent.offer(draft) else fruitless + 1
             if fruitless > _FRUITLESS_ORDERS or effort.is_over() or self._is_settled():
@@ -88,8 +95,8 @@ class Hastening:
         """The orders that usually do best, then random ones, on present and on balanced routes."""
         dice, floors = self.shop.random, self.incumbent.floors(self.rank)
         choices = [Orders(blank, with_cheapest(blank, routes_of(self.incumbent.draft)))]
-        for style in (Style.PACKED, Style.TIDY, Style.CRITICAL):
-            order = choices[0].order(style, required_first=True)
+        for style, first in _USUAL_ORDERS:
+            order = choices[0].order(style, required_first=first)
             yield order, Policy(choices[0].routes, choices[0].targets)
         if balanced := self.shop.routes_for(blank.selection, effort.share(0.3), floors=floors):
             choices.append(Orders(blank, with_cheapest(blank, balanced)))

@@ -32,6 +32,7 @@ class Routes:
                 self._ways[key] = ways_of(expansion, run, time_scale.get(run.experiment, 1))
         self.tariff = Tariff(expansion.campaign, clock, self._widths())
         self._by_key: dict[Hashable, tuple[Route, ...]] = {}
+        self._by_way: dict[Hashable, Route | None] = {}
         self._pools: dict[Hashable, frozenset[str]] = {}
         self._known: dict[Hashable, Route] = {}
 
@@ -78,6 +79,12 @@ class Routes:
         return tuple(self._shared(route) for route in routes if route)
 
     def _fresh(self, way: Way, spec: Experiment, experiment: str) -> Route | None:
+        key = (experiment, *way[:4], way.sharing, *way.uses.items(), spec.money)
+        if key not in self._by_way:
+            self._by_way[key] = self._new(way, spec, experiment)
+        return self._by_way[key]
+
+    def _new(self, way: Way, spec: Experiment, experiment: str) -> Route | None:
         cuttable = spec.resumable and way.sharing == 1
         route = self._route(way, way.minutes, whole_minutes(spec.restart) if cuttable else None)
         if route is None:

@@ -19,10 +19,10 @@ _SHARES = {
     Rank.PINNED: 0.6,
     Rank.REQUIRED: 0.55,
     Rank.CORE_SCORE: 0.55,
-    Rank.SCORE: 0.88,
-    Rank.MONEY: 0.4,
+    Rank.SCORE: 0.84,
+    Rank.MONEY: 0.3,
     Rank.CHANGES: 0.8,
-    Rank.REQUIRED_FINISH: 0.55,
+    Rank.REQUIRED_FINISH: 0.65,
     Rank.FINISH: 0.9,
     Rank.GPU_HOURS: 1.0,
 }
@@ -70,7 +70,7 @@ class Search:
         incumbent, empty = self.incumbent, self.incumbent.draft
         if self.problem.previous is not None:
             self._start_from(self.problem.previous, effort.share(0.3))
-        incumbent.offer(Greedy(empty.copy(), effort.share(0.6)).fill())
+        incumbent.offer(Greedy(empty.copy(), effort).fill())
 
     def _start_from(self, previous: Selection, effort: Effort) -> None:
         """The previous selection: on its old routes if they still fit, else on any."""

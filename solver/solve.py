@@ -1,5 +1,6 @@
 """The solver's one entry: a valid campaign in, a verified plan out."""
 
+import gc
 import os
 import sys
 import time
@@ -25,7 +26,7 @@ from runplan.solver.verifier.verify import verify
 
 # Kept from the time limit to verify the plan, write it and report on it.
 _CLOSING_SECONDS = 0.15
-_CLOSING_PER_JOB = 2e-4
+_CLOSING_PER_JOB = 2.5e-4
 _LEAST_SEARCH_SECONDS = 0.3
 
 
@@ -44,11 +45,13 @@ def solve(
     situation: Situation | None = None,
     goal: Goal | None = None,
 ) -> Solved:
-    settings, situation, goal = (
-        (settings or Settings()).begun(),
-        situation or Situation(),
-        goal or Goal(),
-    )
+    with _tuned_interpreter():
+        return _solve(
+            campaign, (settings or Settings()).begun(), situation or Situation(), goal or Goal()
+        )
+
+
+def _solve(campaign: Campaign, settings: Settings, situation: Situation, goal: Goal) -> Solved:
     compiler = Compiler(Expansion(campaign), campaign.clock(situation.start), situation, goal)
     problem = compiler.compile()
     effort = _effort(settings, problem, situation)
@@ -57,8 +60,7 @@ def solve(
     search = Search(incumbent, goal, gap=settings.gap, workers=workers, seed=settings.seed)
     warnings = []
     try:
-        with _short_thread_turns():
-            search.run(effort)
+        search.run(effort)
     except OutOfTimeError:
         pass
     except Exception as error:
@@ -86,14 +88,17 @@ def _effort(settings: Settings, problem: Problem, situation: Situation) -> Effor
 
 
 @contextmanager
-def _short_thread_turns() -> Iterator[None]:
-    """HiGHS calls back into Python often, and each call would wait out the search's whole turn."""
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(min(usual, 2e-4))
+def _tuned_interpreter() -> Iterator[None]:
+    """Short thread turns, or each of HiGHS's many calls into Python waits out a whole one; and
+    rare garbage collection, which would scan the same long-lived tasks over and over."""
+    turn, thresholds = sys.getswitchinterval(), gc.get_threshold()
+    sys.setswitchinterval(min(turn, 2e-4))
+    gc.set_threshold(max(thresholds[0], 200_000))
     try:
         yield
     finally:
-        sys.setswitchinterval(usual)
+        sys.setswitchinterval(turn)
+        gc.set_threshold(*thresholds)
 
 
 def _bound(incumbent: Incumbent, rank: Rank) -> float | None:

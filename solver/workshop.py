@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 MOST_CPSAT_TASKS = 250
 _TINY = 30
+_STABLE_GAP = 0.01
 _CPSAT_LOAD_SECONDS = 1.0
 _SQUEEZING_PER_TASK = 0.012
 
@@ -112,7 +113,7 @@ class Workshop:
         turn = _SQUEEZING_PER_TASK * len(orders.tasks) ** 0.5
         if least == 0 or squeeze(best, routes, self.random, effort.at_most(turn)):
             return Attempt(best, is_whole=True)
-        if tries > 1 and len(orders.tasks) <= MOST_CPSAT_TASKS:
+        if tries > 1 and not self._keeps_order() and len(orders.tasks) <= MOST_CPSAT_TASKS:
             order, horizon = orders.order(Style.CRITICAL), self.problem.horizon
             part = effort.at_most(3 * turn)
             for draft in evolved(
@@ -120,6 +121,13 @@ class Workshop:
             ):
                 return Attempt(draft, is_whole=True)
         return Attempt(best, is_whole=False)
+
+    def _keeps_order(self) -> bool:
+        """A re-plan whose score is near its bound does not shuffle the queue for the rest."""
+        if not {Rank.SCORE, Rank.CHANGES} <= set(self.ranking.ranks):
+            return False
+        is_covered = all(map(self.incumbent.is_proved, self.ranking.before(Rank.SCORE)))
+        return is_covered and self.incumbent.gap(Rank.SCORE) <= _STABLE_GAP
 
     def _recipes(
         self, orders: Orders, routes: dict[int, Route]
@@ -132,6 +140,8 @@ class Workshop:
             yield None, order, Policy(routes, orders.targets, not_before=old, keeps_order=True)
             yield None, order, Policy(routes, orders.targets, not_before=old)
             yield None, order, Policy(routes, orders.targets)
+            if self._keeps_order():
+                return
         for style in self._styles[:]:
             yield style, orders.order(style), Policy(routes, orders.targets)
         while True:

@@ -32,7 +32,7 @@ class Greedy:
         """It changes the draft in place; `self.draft` is a plan at every step."""
         self.draft, self.problem, self.effort = draft, draft.problem, effort
         self._failed: set[tuple[int, int]] = set()
-        self._too_dear = [math.inf] * _FAILURES
+        self._too_dear = [math.inf] * max(_FAILURES, len(self.problem.demands) // 40)
         self._rebuildable = _REBUILT_TASKS if rebuilds else 0
 
     def fill(self) -> Draft:
@@ -65,7 +65,7 @@ class Greedy:
             done = self._rebuild(Selection(tuple(options), self.draft.trials))
         if not done:
             self._failed.add((move.demand, move.option))
-            self._too_dear = sorted([*self._too_dear, move.cost])[:_FAILURES]
+            self._too_dear = sorted([*self._too_dear, move.cost])[:-1]
 
     def _rebuild(self, selection: Selection) -> bool:
         self._rebuildable -= len(self.draft.users) + 20

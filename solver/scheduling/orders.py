@@ -15,9 +15,9 @@ class Style(enum.Enum):
     TIDY = enum.auto()
     """Smoke tests, then tier by tier, and seed 1 of every arm before seed 2."""
     CRITICAL = enum.auto()
-    """The task that must start soonest."""
+    """What others wait for, then the required work, then the rest: each most urgent first."""
     PACKED = enum.auto()
-    """What others wait for, then wide before narrow and long before short."""
+    """Likewise, but where nothing waits, wide before narrow."""
     WIDE = enum.auto()
     """Wide before narrow, each with what it waits for."""
     DEEP = enum.auto()
@@ -85,13 +85,10 @@ class Orders:
             case Style.TIDY:
                 run = problem.tasks[index].run
                 return self.tiers[index], (run.seed or 1) if run else 0, urgency
-            case Style.CRITICAL:
-                return (urgency,)
-            case Style.PACKED:
-                pressed = self.targets[index] < problem.horizon
-                return (
-                    (0, 0, urgency) if pressed else (1 + (self.tiers[index] > 0), -width, urgency)
-                )
+            case Style.CRITICAL | Style.PACKED:
+                if self.targets[index] < problem.horizon:
+                    return 0, 0, urgency
+                return 1 + (self.tiers[index] > 0), -width * (style is Style.PACKED), urgency
             case Style.WIDE:
                 return -width, urgency
             case Style.DEEP:

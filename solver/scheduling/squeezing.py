@@ -42,6 +42,9 @@ class _Squeezer:
             for task in users
             if problem.tasks[task].run and not any(t in users for t in problem.successors[task])
         ]
+        # Required work that was put early should stay there, if there is other work to move.
+        others = [task for task in self.leaves if draft.tier(task)]
+        self.leaves = others if len(others) > len(self.leaves) / 4 else self.leaves
 
     def lack(self, missing: list[int]) -> float:
         return sum(self.draft.problem.prices[task] + 1e-12 for task in sorted(missing))

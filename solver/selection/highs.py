@@ -27,6 +27,7 @@ class Formulation:
         self._problem = pulp.LpProblem("selection")
         self._variables: list[Any] = []
         self.uppers: list[float] = []
+        self._rows = 0
 
     def column(self, upper: float = 1) -> int:
         # PuLP 3 orders the columns by name.
@@ -35,13 +36,18 @@ class Formulation:
         self.uppers.append(upper)
         return len(self._variables) - 1
 
-    def at_most(self, terms: Terms, limit: float) -> None:
-        if terms:
-            self._problem += self._sum(terms.items()) <= limit
+    def at_most(self, terms: Terms, limit: float) -> int | None:
+        """Returns the row's number, if it needs a row."""
+        if not terms:
+            return None
+        self._problem += self._sum(terms.items()) <= limit
+        self._rows += 1
+        return self._rows - 1
 
     def equal(self, terms: Terms, value: float) -> None:
         if terms:
             self._problem += self._sum(terms.items()) == value
+            self._rows += 1
 
     def _sum(self, terms: Iterable[tuple[int, float]]) -> Any:
         pairs = [(self._variables[column], coefficient) for column, coefficient in terms]
@@ -83,6 +89,8 @@ class Program:
         highs = highspy.Highs()
         highs.silent()
         highs.passModel(self._highs.getLp())
+        if (basis := self._highs.getBasis()).valid:
+            highs.setBasis(basis)
         return Program(highs)
 
     def add_row(self, terms: Terms, lower: float, upper: float) -> int:
@@ -100,6 +108,18 @@ class Program:
         self._highs.changeColsBounds(self.size, self._all, lower, upper)
         self._highs.changeColsIntegrality(self.size, self._all, whole.astype(np.uint8))
         self._is_mixed = bool(whole.any())
+
+    def charges(self, rows: Iterable[int]) -> Vector:
+        """What each column pays for its part in these rows, at the last LP's prices."""
+        paid, duals = np.zeros(self.size), self._highs.getSolution().row_dual
+        for row in rows:
+            _, columns, coefficients = self._highs.getRowEntries(row)
+            paid[columns] -= duals[row] * coefficients
+        return paid
+
+    def forget(self) -> None:
+        """The next LP is presolved afresh, rather than started from the last one."""
+        self._highs.clearSolver()
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -125,7 +145,7 @@ class Program:
             highs.setOptionValue(name, value)
         self.running_bound = math.inf
         if self._is_mixed:
-            highs.clearSolver()
+            self.forget()
             highs.setOptionValue("objective_bound", -above)
         effort.wait_for(self._run, self.cancel)
         iterations = max(0, highs.getInfo().simplex_iteration_count)

@@ -34,6 +34,8 @@ class SelectionModel:
         self.counts: list[Count] = []
         self.jobs: dict[Route, int] = {}
         """For a shared route, the number of jobs that hold its runs."""
+        self.links: dict[int, float] = {}
+        """The rows that all claims draw on, with their limits."""
         self._with_trials: dict[tuple[int, int], dict[tuple[int, int], int]] = {}
         self._values = [self._add_choice(index) for index in range(len(problem.demands))]
         for counts in self.tried:
@@ -156,10 +158,14 @@ class SelectionModel:
                 terms[budget][column] = cost - (route.rider or route).least.get(budget, 0)
         return terms
 
+    def _add_link(self, terms: Terms, limit: float) -> None:
+        if (row := self._lp.at_most(terms, limit)) is not None:
+            self.links[row] = limit
+
     def _add_budgets(self) -> None:
         for budget, terms in self.spending().items():
             if (limit := self.problem.budgets[budget].limit) < math.inf:
-                self._lp.at_most(terms, limit + BUDGET_SLACK)
+                self._add_link(terms, limit + BUDGET_SLACK)
 
     def _add_room(self) -> None:
         """No capacity gives more minutes than it has, and no stock is kept beyond its size."""
@@ -177,10 +183,10 @@ class SelectionModel:
             room = problem.rooms[capacity]
             unit = max(1, min(terms.values()), room / 1e6)
             shares = {column: minutes / unit for column, minutes in terms.items()}
-            self._lp.at_most(shares | {self.margins[capacity]: room / unit}, room / unit)
+            self._add_link(shares | {self.margins[capacity]: room / unit}, room / unit)
             self._lp.at_most({self.ease: 1, self.margins[capacity]: -1}, 0)
         for capacity, terms in kept.items():
-            self._lp.at_most(terms, problem.capacities[capacity].steps[-1][1])
+            self._add_link(terms, problem.capacities[capacity].steps[-1][1])
 
     def objective(self, rank: Rank) -> Vector:
         costs = np.zeros(len(self.uppers))

@@ -1,6 +1,7 @@
 """The questions that the search asks of the selection MILP."""
 
 import math
+import random
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -13,7 +14,7 @@ from runplan.solver.effort import Effort
 from runplan.solver.problem import Route, Selection
 from runplan.solver.ranking import BUDGET_OF, COVERAGE_RANKS, Ranking, Standing, worth
 from runplan.solver.request import Rank
-from runplan.solver.selection.bundles import Kind, kind_of
+from runplan.solver.selection.bundles import Kind, families_of, kind_of
 from runplan.solver.selection.highs import Outcome, Vector
 from runplan.solver.selection.model import SelectionModel
 from runplan.solver.selection.room import Room
@@ -23,6 +24,7 @@ _CUT_ROUNDS = 8
 # With more counts than this, making them whole slows the solve more than it tightens it.
 _MOST_WHOLE_COUNTS = 400
 _ENOUGH_EASE = 0.3
+_SAMPLED_COLUMNS = 20_000
 _PLAIN = {
     "mip_heuristic_run_feasibility_jump": False,
     "mip_heuristic_run_root_reduced_cost": False,
@@ -81,6 +83,7 @@ class Selector:
         self._numbers = np.zeros(self.program.size, bool)
         self._numbers[[*(count.column for count in model.counts), *model.jobs.values()]] = True
         self.is_small = len(model.counts) <= _MOST_WHOLE_COUNTS
+        self.is_huge = self.program.size > 2 * _SAMPLED_COLUMNS
 
     def twin(self) -> "Selector":
         """With a program of its own, so that it can solve on another thread."""
@@ -143,6 +146,41 @@ class Selector:
         self.program.set_objective(self._costs[self.rank] * (1 if tilt is None else tilt))
         rounds = _CUT_ROUNDS if tilt is None else 0
         return self._answer(self._solve_with_cuts(effort, rounds=rounds))
+
+    def prime(self, effort: Effort) -> None:
+        """Gives a huge relaxation a start near its optimum; from scratch it would take minutes.
+
+        A sample of the families, with its share of each limit, prices the limits. At those
+        prices the families are independent, and so quick to solve.
+        """
+        model, program, costs = self.model, self.program, self._costs[self.rank]
+        step = math.ceil(program.size / _SAMPLED_COLUMNS)
+        families = families_of(self.problem, model.bundles)
+        random.Random(self.seed).shuffle(families)
+        others = [demand for n, family in enumerate(families) if n % step for demand in family]
+        share, upper = 1 - len(others) / len(model.chosen), np.ones(program.size)
+        nothing_whole = np.zeros(program.size, bool)
+        self._set_floors(self._floors)
+        for demand in others:
+            upper[list(model.chosen[demand].values())] = 0
+            program.set_row(self._musts[demand], 0, 1)
+        for row in self._rows.values():
+            program.set_row(row, -math.inf, math.inf)
+        self._limit_links(share)
+        self._prepare((), nothing_whole, Region(np.zeros(program.size), upper))
+        program.set_objective(costs)
+        if program.solve(effort, seed=self.seed).values is not None:
+            program.set_objective(costs - program.charges(model.links))
+            self._limit_links(math.inf)
+            self._prepare((), nothing_whole)
+            self._set_floors(self._floors)
+            program.forget()
+            program.solve(effort, seed=self.seed)
+        self._limit_links(1)
+
+    def _limit_links(self, share: float) -> None:
+        for row, limit in self.model.links.items():
+            self.program.set_row(row, -math.inf, limit * share if share < math.inf else math.inf)
 
     def best(
         self,
