@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from runplan.models.expansion import level_of
+from runplan.models.evidence import holds_of
 from runplan.models.plan import Job, Plan
-from runplan.models.runs import Run
 from runplan.models.values import whole_minutes
 from runplan.scenarios.explain.usage import Usage
 
@@ -53,7 +52,7 @@ class _Waits:
         self.plan, self.usage, self.now = plan, Usage(plan), plan.now_minute or 0
         self.expansion = self.usage.expansion
         self.live = {job.id: job for job in plan.jobs if job.state != "failed"}
-        self.holds = self._holds()
+        self.holds = holds_of(self.plan, self.expansion)
 
     def step_to(self, job: Job) -> tuple[Step, Job | None]:
         """With the job that it waited for longest."""
@@ -89,14 +88,3 @@ class _Waits:
             return 0
         arrives = self.plan.campaign.experiments[job.experiment].not_before
         return max(self.plan.clock.minute(arrives) if arrives else 0, self.holds.get(run, 0))
-
-    def _holds(self) -> dict[Run, int]:
-        """A run waits only as long as every claim that needs it is on hold."""
-        holds: dict[Run, int] = {}
-        if any(claim.on_hold for claim in self.plan.campaign.claims.values()):
-            for claim in (claim for claim in self.plan.claims if claim.covered):
-                row = self.expansion.comparisons[claim.name]
-                until = self.plan.clock.minute(row.claim.on_hold) if row.claim.on_hold else 0
-                for run in self.expansion.evidence(row, level_of(claim), self.plan.sweeps):
-                    holds[run] = min(holds.get(run, until), until)
-        return holds

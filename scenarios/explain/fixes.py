@@ -65,23 +65,22 @@ def find_fixes(question: Question, check: Check, lanes: Lanes) -> Fixes:
     singles = [limit for limit in limits if limit.kind not in LAST_RESORTS]
     if is_over(settings):
         return Fixes(undecided=tuple(singles))
-    ample = question.ask(_ample(limits), part(settings, 0.5))
-    if is_impossible(ample):
-        return Fixes(no_help=tuple(singles), is_impossible=True, obstacle=_obstacle(ample))
-    tasks = [partial(question.ask, _ample(each)) for each in [[], *([x] for x in singles)]]
-    as_it_is, *alone = lanes.map(tasks, share=0.4)
-    if as_it_is and not as_it_is.unmet:
-        return Fixes((check(Fix((), as_it_is.plan, is_smallest=True), part(settings, 1)),))
-    answers = list(zip(singles, alone, strict=True))
-    no_help = tuple(limit for limit, solved in answers if solved and is_impossible(solved))
-    enough = [(limit, solved.plan) for limit, solved in answers if solved and not solved.unmet]
-    shrink = [partial(_single_fix, question, check, limit, plan) for limit, plan in enough]
-    found = sorted(filter(None, lanes.map(shrink)), key=_relative_size)
-    decided = {*no_help, *(each.limit for fix in found for each in fix.increases)}
-    if not found and not ample.unmet:
-        fix = _joint_fix(question, limits, ample.plan, part(settings, _SHARE_TO_SHRINK))
-        found = [check(fix, part(settings, 1))]
-    return Fixes(tuple(found), no_help, tuple(x for x in singles if x not in decided))
+    tasks = [partial(_single_fix, question, check, limit) for limit in singles]
+    answers = dict(zip(singles, lanes.map(tasks, share=0.85, least_share=0.7), strict=True))
+    found = sorted((fix for fix in answers.values() if isinstance(fix, Fix)), key=_relative_size)
+    if found and not found[0].increases:
+        return Fixes((found[0],))
+    failed = {limit: answer for limit, answer in answers.items() if isinstance(answer, Solved)}
+    no_help = tuple(limit for limit, solved in failed.items() if is_impossible(solved))
+    undecided = tuple(x for x in singles if x not in no_help and not isinstance(answers[x], Fix))
+    if not found and not is_over(settings):
+        ample = question.ask(_ample(limits), part(settings, 0.5))
+        if is_impossible(ample):
+            return Fixes(no_help=tuple(singles), is_impossible=True, obstacle=_obstacle(ample))
+        if not ample.unmet:
+            fix = _joint_fix(question, limits, ample.plan, part(settings, _SHARE_TO_SHRINK))
+            found = [check(fix, part(settings, 1))]
+    return Fixes(tuple(found), no_help, undecided)
 
 
 def _ample(limits: Sequence[Limit]) -> list[Increase]:
@@ -97,10 +96,12 @@ def _relative_size(fix: Fix) -> float:
     return sum(each.extra / max(each.limit.present, 1e-9) for each in fix.increases)
 
 
-def _single_fix(
-    question: Question, check: Check, limit: Limit, plan: Plan, settings: Settings
-) -> Fix:
-    least = least_increase(question, limit, plan, part(settings, _SHARE_TO_SHRINK))
+def _single_fix(question: Question, check: Check, limit: Limit, settings: Settings) -> Fix | Solved:
+    """The solve with the limit lifted, if even that falls short."""
+    lifted = question.ask(_ample([limit]), part(settings, SHARE_PER_TRY))
+    if lifted.unmet:
+        return lifted
+    least = least_increase(question, limit, lifted.plan, part(settings, _SHARE_TO_SHRINK))
     increases = (least.increase,) if least.increase.extra else ()
     return check(Fix(increases, least.plan, least.is_proved), settings)
 

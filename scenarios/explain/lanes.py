@@ -30,6 +30,7 @@ class _Order:
     task: Task[Any]
     settings: Settings
     """Of its whole batch."""
+    least_share: float
     is_needed: bool
     future: Future[Any] = field(default_factory=Future)
 
@@ -64,13 +65,19 @@ class Lanes:
         for thread in self._threads:
             thread.join(timeout=1)
 
-    def map(self, tasks: Sequence[Task[T]], share: float = 1) -> list[T | None]:
+    def map(
+        self, tasks: Sequence[Task[T]], share: float = 1, least_share: float = 0
+    ) -> list[T | None]:
         """Each task's result, within this share of the time left. None where none was left.
 
         The first task runs however late it is. What a task leaves unused goes to later ones.
+        Each may take `least_share` of what then remains, if that is more than its equal part.
         """
         batch = part(self.settings, share)
-        orders = [_Order(task, batch, is_needed=not index) for index, task in enumerate(tasks)]
+        orders = [
+            _Order(task, batch, least_share, is_needed=not index)
+            for index, task in enumerate(tasks)
+        ]
         for order in orders:
             self._waiting.put(order)
         while not all(order.future.done() for order in orders):
@@ -89,7 +96,8 @@ class Lanes:
             order.future.set_result(None)
             return
         turns = math.ceil((self._waiting.qsize() + 1) / self._open)
-        own = replace(part(order.settings, 1 / turns), began=None, stop=None, workers=1)
+        share = max(1 / turns, order.least_share)
+        own = replace(part(order.settings, share), began=None, stop=None, workers=1)
         try:
             order.future.set_result(run(order.task, own))
         except WorkerLostError:

@@ -10,6 +10,7 @@ from runplan.solver.request import Settings
 
 _CLOSING_SECONDS = 0.4
 """A solve that begins at the last moment still takes this long."""
+_CLOSING_PER_CLAIM = 0.004
 _LEAST_SECONDS = 1e-3
 
 
@@ -18,10 +19,11 @@ def paced(settings: Settings, campaign: Campaign, share_of_usual: float = 1) -> 
     settings = replace(settings.begun(), on_progress=None)
     if settings.work_limit is not None:
         return settings
+    claims = sum(1 for _ in comparisons(campaign))
     if settings.time_limit is not None:
-        limit = max(settings.time_limit - _CLOSING_SECONDS, _LEAST_SECONDS)
-        return replace(settings, time_limit=limit)
-    usual = min(12 + sum(1 for _ in comparisons(campaign)) / 5, 90)
+        closing = _CLOSING_SECONDS + _CLOSING_PER_CLAIM * claims
+        return replace(settings, time_limit=max(settings.time_limit - closing, _LEAST_SECONDS))
+    usual = min(12 + claims / 5, 90)
     return replace(settings, time_limit=usual * share_of_usual, began=time.monotonic())
 
 

@@ -1,5 +1,7 @@
 """Whether some claims fit once limits are raised, and the least increase with which they do."""
 
+import math
+import time
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,14 +12,17 @@ from runplan.models.clock import Clock
 from runplan.models.expansion import Expansion
 from runplan.models.plan import Plan
 from runplan.scenarios.explain.ladder import ladder
-from runplan.scenarios.explain.limits import Increase, Limit, raised
-from runplan.scenarios.explain.pacing import is_over, part
+from runplan.scenarios.explain.limits import Increase, Kind, Limit, raised
+from runplan.scenarios.explain.pacing import is_over, part, seconds_left
 from runplan.scenarios.explain.usage import Usage
 from runplan.solver.request import Goal, Rank, Settings, Situation
 from runplan.solver.solve import Solved, solve
 from runplan.solver.verifier.verify import verify
 
 SHARE_PER_TRY = 0.3
+_ROOM_PER_TRY = 3
+"""Times the quickest try. With less, a failure says more of the clock than of the limit."""
+_SAVINGS: dict[Kind, Rank] = {"budget": Rank.GPU_HOURS, "money": Rank.MONEY}
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,15 @@ class Question:
         goal = Goal((Rank.PINNED,), self.must_cover, self.min_trials)
         return solve(raised(self.campaign, increases, self.clock), settings, self.situation, goal)
 
+    def cheapest(
+        self, plan: Plan, rank: Rank, increases: Sequence[Increase], settings: Settings
+    ) -> Plan:
+        """A plan that does the same as this one, for as little as can be found."""
+        campaign = raised(self.campaign, increases, self.clock)
+        goal = Goal((Rank.PINNED, rank), self.must_cover, self.min_trials)
+        solved = solve(campaign, settings, replace(self.situation, previous=plan), goal)
+        return plan if solved.unmet else solved.plan
+
     def allows(self, plan: Plan, increases: Sequence[Increase]) -> bool:
         return not verify(plan, raised(self.campaign, increases, self.clock))
 
@@ -86,11 +100,18 @@ def least_increase(
 ) -> Least:
     """Bisects the limit's ladder. `plan` does what is asked, with the others and an ample limit."""
     rungs = ladder(limit.kind, limit.ample)
+    if limit.kind in _SAVINGS and not is_over(settings):
+        ample = [*others, Increase(limit, limit.ample)]
+        plan = question.cheapest(plan, _SAVINGS[limit.kind], ample, part(settings, 0.4))
     low, high = -1, _rung_for(question, limit, plan, others)
-    is_proved, rung = True, high - 1  # Often the first plan wastes nothing.
+    # The plan in hand is often near the least, so the first tries stay close to it.
+    is_proved, stride, quickest = True, 1, math.inf
     while high - low > 1 and not is_over(settings):
-        increases = [*others, Increase(limit, rungs[rung])]
-        solved = question.ask(increases, part(settings, SHARE_PER_TRY))
+        rung, began = max((low + high) // 2, high - stride), time.monotonic()
+        needed = 0 if quickest == math.inf else _ROOM_PER_TRY * quickest
+        share = min(1, max(SHARE_PER_TRY, needed / seconds_left(settings)))
+        solved = question.ask([*others, Increase(limit, rungs[rung])], part(settings, share))
+        stride, quickest = 8 * stride, min(quickest, time.monotonic() - began)
         if solved.unmet:
             low, is_proved = rung, is_impossible(solved)
         else:
@@ -98,7 +119,6 @@ def least_increase(
             guess = max(low + 1, _guess(limit, plan))
             if guess < high and question.allows(plan, [*others, Increase(limit, rungs[guess])]):
                 high = guess
-        rung = (low + high) // 2
     return Least(Increase(limit, rungs[high]), plan, is_proved and high - low == 1)
 
 
@@ -106,11 +126,12 @@ def _rung_for(question: Question, limit: Limit, plan: Plan, others: Sequence[Inc
     """A low rung of the limit's ladder that allows the plan. It takes no solve."""
     rungs = ladder(limit.kind, limit.ample)
 
-    def allows(extra: float) -> bool:
-        return question.allows(plan, [*others, Increase(limit, extra)])
-
-    guess, top = _guess(limit, plan), len(rungs) - 1
-    return guess if allows(rungs[guess]) else bisect_left(rungs, True, guess, top, key=allows)
+    rung, stride = _guess(limit, plan), 1
+    while rung < len(rungs) - 1:
+        if question.allows(plan, [*others, Increase(limit, rungs[rung])]):
+            return rung
+        rung, stride = rung + stride, 2 * stride
+    return len(rungs) - 1
 
 
 def _guess(limit: Limit, plan: Plan) -> int:

@@ -19,7 +19,7 @@ from runplan.solver.solve import solve
 
 _SHARE_FOR_THE_PLAN = 0.7
 """Of a time limit, while a required claim is missing. By then that rank has had its turn."""
-_MARGINS = (2, 6, 14)
+_MARGINS = (1, 3, 8)
 """In rungs, each of at most 5%."""
 
 

@@ -52,6 +52,8 @@ class Usage:
 
     def excess(self, limit: Limit) -> float:
         """About how much more of the limit, as another campaign has it, this plan takes."""
+        if limit.kind == "gpus":
+            return self._gpus_over(limit)
         used = self._used(limit)
         if limit.kind in _WITH_RESERVE:
             used /= 1 - self.campaign.reserve
@@ -67,6 +69,14 @@ class Usage:
         room = sum(size * hours(start, end) for (start, size), (end, _) in pairwise(steps))
         busy = sum(job.gpus * hours(job.start_minute, job.end_minute) for job in self._on(name))
         return PoolLoad(name, busy, room)
+
+    def _gpus_over(self, limit: Limit) -> float:
+        pool = self.campaign.pools[limit.owner or ""]
+        steps = pairwise([*pool_sizes(pool, self.clock), (self.horizon, 0)])
+        added = pool.gpus - limit.present
+        sizes = [(start, end, added - size) for (start, size), (end, _) in steps if size]
+        jobs = (job for job in self._on(limit.owner or "") if job.end_minute > self.now)
+        return _peak([*sizes, *((max(0, j.start_minute), j.end_minute, j.gpus) for j in jobs)])
 
     def _allowed(self, limit: Limit) -> float:
         allowed = limit.present
