@@ -49,7 +49,7 @@ class ClaimDigest:
 
 
 class _Remembering(Expansion):
-    """For one plan, whose trials are fixed. Claims share runs, so the same parents are asked for."""
+    """For one plan, whose trials are fixed. Claims share runs, and so ask for the same parents."""
 
     @cached_property
     def _parents(self) -> dict[tuple[Run, bool], list[Run]]:

@@ -82,7 +82,7 @@ def _tiles(digest: Digest, unpaid: Solved | None) -> Iterator[Tile]:
 
     def spending(topic: str, figure: str, spent: float, limit: float | None) -> Tile:
         share = spent / usable(plan, limit) if limit else None
-        first, *rest = lines[topic]
+        first, *rest = (line for line in lines[topic] if not line.startswith("for the coverage"))
         tone = "red" if share and share > 1 + 1e-9 else "blue"
         return Tile(topic, figure, share, [first.removeprefix(f"{figure} "), *rest], tone)
 
@@ -93,7 +93,11 @@ def _tiles(digest: Digest, unpaid: Solved | None) -> Iterator[Tile]:
     if not plan.jobs:
         yield Tile("Finish", "–", None, lines["Finish"])
         return
-    end, (first, *rest) = digest.clock.at(plan.finish_minute), lines["Finish"]
-    day, share = f"{end:%a} {end.day} {end:%b}", plan.finish_minute / max(digest.deadline, 1)
+    end, spare = digest.clock.at(plan.finish_minute), digest.deadline - plan.finish_minute
+    margin = f"{words.duration(abs(spare))} {'before' if spare >= 0 else 'after'} the deadline"
+    details = [f"{end:%H:%M}, {margin if spare else 'at the deadline'}"]
+    if 0 < plan.required_finish_minute < plan.finish_minute:
+        details.append(f"required claims by {digest.moment(plan.required_finish_minute)}")
+    share = plan.finish_minute / max(digest.deadline, 1)
     tone = "red" if plan.finish_minute > digest.horizon else "blue"
-    yield Tile("Finish", day, share, [first.removeprefix(f"{day} "), *rest], tone)
+    yield Tile("Finish", f"{end:%a} {end.day} {end:%b}", share, details, tone)

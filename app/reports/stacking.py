@@ -57,16 +57,23 @@ class _Rack:
 
     def take(self, gpus: int, size: int) -> list[tuple[int, int]]:
         """One range below `size` if there is one, and else the lowest that are free."""
-        fitting = (i for i, (low, high) in enumerate(self._free) if low + gpus <= min(high, size))
-        index, taken = next(fitting, 0), []
+        # Starting at a multiple of its width keeps like jobs in rows, whatever ran before them.
+        for grain in (gpus, 1):
+            for index, (low, high) in enumerate(self._free):
+                if (start := -(-low // grain) * grain) + gpus <= min(high, size):
+                    return [self._cut_out(index, start, start + gpus)]
+        taken = []
         while gpus:
-            low, high = self._free.pop(index)
+            low, high = self._free[0]
             count = int(min(gpus, high - low))
-            if low + count < high:
-                self._free.insert(index, (low + count, high))
-            taken.append((low, low + count))
+            taken.append(self._cut_out(0, low, low + count))
             gpus -= count
         return taken
+
+    def _cut_out(self, index: int, start: int, end: int) -> tuple[int, int]:
+        low, high = self._free[index]
+        self._free[index : index + 1] = [(a, b) for a, b in ((low, start), (end, high)) if a < b]
+        return start, end
 
     def give_back(self, low: int, high: int) -> None:
         insort(self._free, (low, high))

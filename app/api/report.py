@@ -1,0 +1,170 @@
+"""Writes a plan's report, its compute budget and its compute statement."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runplan.api.effort import checked_settings
+from runplan.api.given import listed_overrides
+from runplan.api.standing import When, load_standing
+from runplan.api.why import SHARE_TO_REPLAN
+from runplan.files import ensure_writable, write_atomically
+from runplan.models.cost_matrix import cost_matrix
+from runplan.models.errors import Finding, InputError
+from runplan.models.ledger import Ledger
+from runplan.models.plan import Plan
+from runplan.readers.text import FilePath
+from runplan.reports.analysis import analyse
+from runplan.reports.boards import BoardUpdate
+from runplan.reports.budget import BUDGET_FILE, SIGNATURE, budget_document
+from runplan.reports.checks import Check, checks
+from runplan.reports.digest import Digest
+from runplan.reports.findings import Findings
+from runplan.reports.memory import BOARDS, RISK_BOARD, keep_memory
+from runplan.reports.page import PAGE_FILE, report_page
+from runplan.reports.statement import STATEMENT_FILE, Statement, statement
+from runplan.scenarios.explain.pacing import paced, part, seconds_left
+from runplan.scenarios.tracking.facts import Standing
+from runplan.scenarios.tracking.replanning import replan_from
+from runplan.solver.request import Settings
+from runplan.terminal import words
+
+_SHARE_OF_USUAL = 2
+_JOBS_WRITTEN_PER_SECOND = 4_000
+
+
+@dataclass(frozen=True)
+class Report:
+    plan: Plan
+    """The plan that it describes."""
+    files: tuple[Path, ...]
+    """The page, the compute budget, and the statement in Markdown and in LaTeX."""
+    checks: tuple[Check, ...]
+    statement: Statement
+    memory: tuple[BoardUpdate, ...]
+    skipped: tuple[str, ...]
+    """The parts of the page that no time was left for."""
+    warnings: tuple[str, ...]
+
+
+def report(
+    plan: Plan | FilePath,
+    *,
+    out: FilePath = "plan",
+    budget_file: FilePath | None = None,
+    memory: FilePath | None = None,
+    overrides: Sequence[str] = (),
+    ledger: Ledger | FilePath | None = None,
+    now: When | None = None,
+    charge_strangers: bool = False,
+    quick: bool = False,
+    force: bool = False,
+    time_limit: float | None = None,
+    work_limit: float | None = None,
+    workers: int | None = None,
+    seed: int = 0,
+) -> Report:
+    """Writes `report.html`, `compute-budget.md` and `compute-statement.md` and `.tex` to `out`.
+
+    With `overrides`, `ledger` or `now` they describe the re-plan that those lead to. `time_limit`
+    covers all solves, and `work_limit` each. The other options are those of `runplan report`.
+    """
+    settings = checked_settings(time_limit, work_limit, None, workers, seed)
+    targets = checked_targets(out, budget_file, memory, force=force)
+    standing = load_standing(
+        plan, overrides=overrides, ledger=ledger, now=now, charge_strangers=charge_strangers
+    )
+    return reported(standing, targets, overrides, settings, quick=quick)
+
+
+@dataclass(frozen=True)
+class Targets:
+    files: tuple[Path, ...]
+    """As `Report.files`."""
+    memory: Path | None
+
+
+def checked_targets(
+    out: FilePath, budget_file: FilePath | None, memory: FilePath | None, *, force: bool
+) -> Targets:
+    """Fails before any solve if a file cannot be written, or would replace someone's own."""
+    folder, boards = Path(out), [Path(memory) / b.file for b in BOARDS if memory is not None]
+    budget = folder if budget_file is None else Path(budget_file)
+    if budget_file is None or budget.is_dir() or str(budget_file).endswith("/"):
+        budget /= BUDGET_FILE
+    statements = (folder / f"{STATEMENT_FILE}.{suffix}" for suffix in ("md", "tex"))
+    files = (folder / PAGE_FILE, budget, *statements)
+    if [path.resolve() for path in (*files, *boards)].count(budget.resolve()) > 1:
+        raise InputError(Finding("the report writes another file there", file=str(budget)))
+    for path in (*files, *boards):
+        if path.is_file() or path.is_dir() or not path.exists():  # A device needs no folder.
+            ensure_writable(path)
+    held = budget.read_bytes() if budget_file is not None and budget.is_file() else b""
+    if held.strip() and SIGNATURE.encode() not in held and not force:
+        message, fix = "runplan did not write this file", "use --force to replace it"
+        raise InputError(Finding(message, fix=fix, file=str(budget)))
+    return Targets(files, None if memory is None else Path(memory))
+
+
+def reported(
+    standing: Standing,
+    targets: Targets,
+    overrides: Sequence[str],
+    settings: Settings,
+    *,
+    quick: bool,
+) -> Report:
+    settings = paced(settings, standing.campaign, _SHARE_OF_USUAL)
+    current = replan_from(standing, part(settings, SHARE_TO_REPLAN))
+    in_force = (*standing.plan.overrides, *listed_overrides(overrides))
+    plan = current.plan.model_copy(update={"overrides": in_force})
+    digest, matrix = Digest(plan), cost_matrix(plan.campaign, plan.clock)
+    stated = statement(digest)
+    writing = len(plan.jobs) / _JOBS_WRITTEN_PER_SECOND / max(seconds_left(settings), 1e-3)
+    analysis = analyse(digest, part(settings, 1 - writing), quick=quick)
+
+    memory = keep_memory(targets.memory, digest, matrix, analysis, stated) if targets.memory else ()
+    checked = checks(digest, matrix, RISK_BOARD.file if memory else None)
+    notes = []
+    if plan.jobs != standing.plan.jobs or plan.campaign != standing.plan.campaign:
+        notes.append(
+            "This is the re-plan that was asked about; `runplan replan` makes it the plan."
+        )
+    shortage = [f"No time was left for {words.listing(analysis.skipped)}."] * bool(analysis.skipped)
+    texts = (
+        report_page(digest, Findings(digest, analysis), notes=[*notes, *shortage]),
+        budget_document(digest, matrix, checked, notes),
+        stated.markdown,
+        stated.latex,
+    )
+    for path, text in zip(targets.files, texts, strict=True):
+        write_atomically(path, text)
+    warnings = (
+        *current.warnings,
+        *map(str, current.unmet_pins),
+        *analysis.risk.warnings,
+        *_warnings(standing, memory),
+    )
+    return Report(
+        plan,
+        targets.files,
+        checked,
+        stated,
+        memory,
+        analysis.skipped,
+        tuple(dict.fromkeys(warnings)),
+    )
+
+
+def _warnings(standing: Standing, memory: Sequence[BoardUpdate]) -> Iterator[str]:
+    if standing.strangers and not standing.news.charge_strangers:
+        count = words.plural(len({entry.id for entry in standing.strangers}), "job")
+        yield (
+            f"the statement leaves out {count} of the ledger that the campaign does not know; "
+            "--charge-strangers counts them"
+        )
+    for board in (board for board in memory if board.edited):
+        yield (
+            f"{board.path}: out of date, and left so because it was edited: the entry for "
+            f"{words.listing(board.edited, 4)}; delete it with its two comments for a fresh one"
+        )

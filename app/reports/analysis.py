@@ -1,0 +1,103 @@
+"""The risk, reasons and frontier that a full report adds, all within one time limit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from runplan.models.errors import InputError
+from runplan.models.plan import Plan
+from runplan.reports.digest import ClaimDigest, Digest
+from runplan.scenarios.explain.bottleneck import Bottleneck, find_bottleneck
+from runplan.scenarios.explain.claim import ClaimExplanation, explain_claim
+from runplan.scenarios.explain.fixes import Fix, Fixes
+from runplan.scenarios.explain.frontier import Frontier, axes_for, trace_frontier
+from runplan.scenarios.explain.lanes import Lanes
+from runplan.scenarios.explain.pacing import is_over, part, seconds_left
+from runplan.scenarios.explain.required import required_fixes
+from runplan.scenarios.risk.assessment import assess
+from runplan.scenarios.risk.result import Risk
+from runplan.scenarios.tracking.facts import take_stock
+from runplan.solver.request import Settings, Situation
+
+MOST_EXPLAINED = 5
+_FRONTIER_STEPS = 7
+_SECONDS_PER_CLAIM = 1.5
+_JOBS_PER_SECOND = 150
+"""A claim takes some 25 solves, so one that gets less time than these give is not begun."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A part is None, or empty, where it was not asked for or no time was left."""
+
+    risk: Risk
+    required: Fixes | None = None
+    """What would make every required claim fit, if one is missing."""
+    bottleneck: Bottleneck | None = None
+    frontier: Frontier | None = None
+    claims: Mapping[str, ClaimExplanation] = field(default_factory=dict)
+    """For the claims that lose the most."""
+    skipped: tuple[str, ...] = ()
+    """The parts that no time was left for."""
+
+    def fixes_for(self, claim: ClaimDigest) -> tuple[Fix, ...]:
+        if claim.is_missing:
+            return self.required.found if self.required else ()
+        return self.claims[claim.name].fixes.found if claim.name in self.claims else ()
+
+
+def analyse(digest: Digest, settings: Settings, *, quick: bool = False) -> Analysis:
+    """`settings` come from `pacing.paced`. What a part leaves unused goes to later ones."""
+    plan = digest.plan
+    risk = assess(take_stock(plan), part(settings, 0.9 if quick else 0.25))
+    if quick:
+        return Analysis(risk)
+    cuts = [claim for claim in digest.cuts if claim.is_wanted and not claim.is_missing]
+    required = bottleneck = frontier = None
+    with Lanes(settings) as lanes:
+        if not plan.required_met and not is_over(settings):
+            lanes.settings = part(settings, 0.45)
+            required = required_fixes(plan, lanes)
+        if not is_over(settings):
+            lanes.settings = part(settings, 0.35 if cuts else 0.5)
+            bottleneck = find_bottleneck(plan, lanes)
+    if not is_over(settings):
+        has_room = seconds_left(settings) / 2 > _least_seconds(plan)
+        frontier = _frontier(plan, part(settings, 0.5 if cuts and has_room else 1))
+    claims = _explained(plan, cuts[:MOST_EXPLAINED], settings)
+    parts = {
+        "what would fit the required claims": required or plan.required_met,
+        "the bottleneck": bottleneck,
+        "the frontier": frontier or not is_over(settings),
+        "the reasons for cuts": claims or not cuts,
+    }
+    skipped = tuple(name for name, found in parts.items() if not found)
+    return Analysis(risk, required, bottleneck, frontier, claims, skipped)
+
+
+def _frontier(plan: Plan, settings: Settings) -> Frontier | None:
+    situation = Situation.of(plan)
+    try:
+        axes = axes_for(plan.campaign, situation, (), _FRONTIER_STEPS)
+    except InputError:  # Half the time may be no campaign at all, with a long `write_up`.
+        try:
+            axes = axes_for(plan.campaign, situation, ["deadline=+0%..+100%"], _FRONTIER_STEPS)
+        except InputError:
+            return None
+    return trace_frontier(plan.campaign, lambda _: situation, axes, settings)
+
+
+def _least_seconds(plan: Plan) -> float:
+    return _SECONDS_PER_CLAIM + len(plan.jobs) / _JOBS_PER_SECOND
+
+
+def _explained(
+    plan: Plan, cuts: list[ClaimDigest], settings: Settings
+) -> dict[str, ClaimExplanation]:
+    found, least = {}, _least_seconds(plan)
+    with Lanes(settings) as lanes:
+        for index, claim in enumerate(cuts):
+            if is_over(settings) or (left := seconds_left(settings)) < least:
+                break
+            lanes.settings = part(settings, min(max(1 / (len(cuts) - index), 2 * least / left), 1))
+            found[claim.name] = explain_claim(plan, claim.name, lanes)
+    return found
