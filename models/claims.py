@@ -20,6 +20,7 @@ from runplan.models.values import (
     Share,
     Span,
     listed,
+    parse_switch,
 )
 
 Priority = Literal["required", "should-have", "optional"]
@@ -102,7 +103,7 @@ class Claim(Frozen):
     """Cheaper designs by name, or a list of top-level names."""
     cited: Annotated[dict[Name, Citation], Field(max_length=6)] = {}
     """Published results that the solver may use in place of runs."""
-    same_scale: bool | Name = False
+    same_scale: Annotated[bool | Name, BeforeValidator(parse_switch)] = False
     """Claims with the same name here use one design. With true, a split claim's rows do."""
     deadline: Moment | None = None
     """Its runs end by then, if that is before the campaign's deadline less `write_up`."""
@@ -112,5 +113,5 @@ class Claim(Frozen):
     """It is dropped, and so is every claim with an experiment that waits for it."""
     pin: Annotated[Pin | None, switch(on={}, off=None)] = None
     """It must be covered: at any level with true, or at the given one."""
-    forbid: bool | Names = False
+    forbid: Annotated[bool | Names, BeforeValidator(parse_switch)] = False
     """With true it is left out; or the alternatives that it may not use."""

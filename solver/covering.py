@@ -159,7 +159,7 @@ class Covering:
         shop = self.shop
         routes = shop.routes_for(selection, self.effort.at_most(2 * self._turn)) or {}
         orders = _SCHEDULED_PER_PROPOSAL // (len(routes) or len(self.problem.tasks) or 1)
-        tries = persistence * min(_MOST_ORDERS, max(1, orders))
+        tries = persistence * min(_MOST_ORDERS, max(2, orders))
         draft, is_whole = shop.schedule(selection, routes, self.effort, tries=tries)
         if is_whole:
             shop.margins.learn_from_success()

@@ -8,7 +8,7 @@ from runplan.solver.ranking import BUDGET_OF
 from runplan.solver.refining import refine
 from runplan.solver.request import Rank
 from runplan.solver.scheduling.revision import routes_of
-from runplan.solver.scheduling.tidying import cheapened
+from runplan.solver.scheduling.tidying import cheapened, in_previous_order
 from runplan.solver.workshop import Workshop
 
 _CPSAT_SECONDS = 0.6
@@ -95,7 +95,9 @@ def restore(shop: Workshop, effort: Effort) -> None:
     old = shop.routes_for(
         selection, effort.share(0.5), saving=rank, margins=shop.margins.shares, floors=floors
     )
+    incumbent.offer(in_previous_order(incumbent.draft, effort))
     for routes in filter(None, (old, routes_of(incumbent.draft))):
-        draft, is_whole = shop.schedule(selection, routes, effort, limits=shop.limits(rank))
-        if is_whole:
-            incumbent.offer(draft)
+        for draft in shop.schedules(selection, routes, effort, shop.limits(rank)):
+            incumbent.offer(in_previous_order(draft, effort))
+            if incumbent.is_proved(rank):
+                return

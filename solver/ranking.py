@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable
 
 from runplan.solver.problem import GPU_HOURS, MONEY, Problem, Selection
@@ -43,12 +44,15 @@ def required_finish(draft: Draft) -> int:
 
 
 def changes(draft: Draft) -> int:
-    """Tasks that left their pool, and the fewest that must move to restore the old order."""
+    """Tasks that left their pool, and the fewest that must move to restore each pool's order."""
     before, placed = draft.problem.before, draft.schedule.placed
     kept = [task for task in placed if task in before]
-    stayed = [task for task in kept if before[task].pool == placed[task].route.way.pool]
-    starts = sorted((before[task].start, placed[task].start) for task in stayed)
-    return len(kept) - _longest_rise(start for _, start in starts)
+    starts = defaultdict(list)
+    for task in kept:
+        if (pool := placed[task].route.way.pool) == before[task].pool:
+            starts[pool].append((before[task].start, placed[task].start))
+    in_order = (_longest_rise(new for _, new in sorted(pairs)) for pairs in starts.values())
+    return len(kept) - sum(in_order)
 
 
 def _longest_rise(values: Iterable[int]) -> int:

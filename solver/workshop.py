@@ -4,7 +4,9 @@ import math
 import random
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from runplan.solver.cpsat.scope import Scope
@@ -29,7 +31,10 @@ MOST_CPSAT_TASKS = 250
 _TINY = 30
 _STABLE_GAP = 0.01
 _CPSAT_LOAD_SECONDS = 1.0
-_SQUEEZING_PER_TASK = 0.012
+_SQUEEZING_SECONDS = 0.012
+_EVOLVING_SECONDS = 0.3
+
+Recipe = tuple[Style | None, list[int], Policy]
 
 
 class Attempt(NamedTuple):
@@ -96,31 +101,57 @@ class Workshop:
         limits: list[float] | None = None,
     ) -> Attempt:
         """Tries orders until one fits. Failing that, returns the draft that lacks least."""
-        blank = Draft(self.problem, selection)
-        blank.schedule.limits = limits or blank.schedule.limits
-        best, least = blank, math.inf
-        orders = Orders(blank, with_cheapest(blank, routes))
-        for count, (style, order, policy) in enumerate(self._recipes(orders, routes), 1):
+        blank, orders = self._blank(selection, routes, limits)
+        recipes: Iterator[Recipe] = self._previous_orders(orders)
+        if not self._keeps_order():
+            recipes = chain(recipes, islice(self._new_orders(orders), tries))
+        best, least, winner = blank, math.inf, None
+        for style, order, policy in recipes:
             draft = blank.copy()
-            is_whole = build(draft, order, policy, effort)
+            build(draft, order, policy, effort)
             lack = sum(min(self.problem.prices[task], 1e6) + 1e-9 for task in draft.missing())
             if lack < least:
                 best, least, winner = draft, lack, style
-            if is_whole or (style and (count >= tries or effort.is_over())):
+            if lack == 0 or effort.is_over():
                 break
-        if winner:
-            self._styles.sort(key=lambda style: style is not winner)
-        turn = _SQUEEZING_PER_TASK * len(orders.tasks) ** 0.5
-        if least == 0 or squeeze(best, routes, self.random, effort.at_most(turn)):
+        self._styles.sort(key=lambda style: style is not winner)
+        if least == 0 or self._squeeze(best, orders, effort):
             return Attempt(best, is_whole=True)
         if tries > 1 and not self._keeps_order() and len(orders.tasks) <= MOST_CPSAT_TASKS:
             order, horizon = orders.order(Style.CRITICAL), self.problem.horizon
-            part = effort.at_most(3 * turn)
+            turn = effort.at_most(_EVOLVING_SECONDS)
             for draft in evolved(
-                blank, order, orders.routes, horizon, self.random, part, is_enough=True
+                blank, order, orders.routes, horizon, self.random, turn, is_enough=True
             ):
                 return Attempt(draft, is_whole=True)
         return Attempt(best, is_whole=False)
+
+    def schedules(
+        self, selection: Selection, routes: dict[int, Route], effort: Effort, limits: list[float]
+    ) -> Iterator[Draft]:
+        """A plan from each of the previous and the usual orders that gives one."""
+        blank, orders = self._blank(selection, routes, limits)
+        for _, order, policy in chain(
+            self._previous_orders(orders), islice(self._new_orders(orders), 2)
+        ):
+            if effort.is_over():
+                return
+            draft = blank.copy()
+            if build(draft, order, policy, effort) or self._squeeze(
+                draft, orders, effort.share(0.3)
+            ):
+                yield draft
+
+    def _blank(
+        self, selection: Selection, routes: dict[int, Route], limits: list[float] | None
+    ) -> tuple[Draft, Orders]:
+        blank = Draft(self.problem, selection)
+        blank.schedule.limits = limits or blank.schedule.limits
+        return blank, Orders(blank, with_cheapest(blank, routes))
+
+    def _squeeze(self, draft: Draft, orders: Orders, effort: Effort) -> bool:
+        turn = effort.at_most(_SQUEEZING_SECONDS * math.sqrt(min(len(orders.tasks), 1500)))
+        return squeeze(draft, orders.routes, self.random, turn)
 
     def _keeps_order(self) -> bool:
         """A re-plan whose score is near its bound does not shuffle the queue for the rest."""
@@ -129,25 +160,27 @@ class Workshop:
         is_covered = all(map(self.incumbent.is_proved, self.ranking.before(Rank.SCORE)))
         return is_covered and self.incumbent.gap(Rank.SCORE) <= _STABLE_GAP
 
-    def _recipes(
-        self, orders: Orders, routes: dict[int, Route]
-    ) -> Iterator[tuple[Style | None, list[int], Policy]]:
+    def _previous_orders(self, orders: Orders) -> Iterator[Recipe]:
+        """The previous plan's order, held less and less strictly."""
         if before := self.problem.before:
             old = {task: before[task].start for task in orders.tasks if task in before}
-            order = orders.sorted_by(
-                {t: (t not in old, old.get(t, orders.urgency(t))) for t in orders.tasks}
-            )
-            yield None, order, Policy(routes, orders.targets, not_before=old, keeps_order=True)
-            yield None, order, Policy(routes, orders.targets, not_before=old)
-            yield None, order, Policy(routes, orders.targets)
-            if self._keeps_order():
-                return
+            keys = {
+                task: (task not in old, old.get(task, orders.urgency(task)))
+                for task in orders.tasks
+            }
+            order, usual = orders.sorted_by(dict(keys)), Policy(orders.routes, orders.targets)
+            yield None, order, replace(usual, not_before=old, keeps_order=True)
+            yield None, order, replace(usual, not_before=dict.fromkeys(old, 0), keeps_order=True)
+            yield None, order, usual
+
+    def _new_orders(self, orders: Orders) -> Iterator[Recipe]:
+        usual, dice = Policy(orders.routes, orders.targets), self.random
         for style in self._styles[:]:
-            yield style, orders.order(style), Policy(routes, orders.targets)
+            yield style, orders.order(style), usual
         while True:
-            style, dice = self.random.choice(self._styles), self.random.random
-            policy = Policy(routes, orders.targets, hasty=dice() < 0.3, eager=dice() < 0.4)
-            yield style, orders.order(style, noise=self.random), policy
+            style = dice.choice(self._styles)
+            policy = replace(usual, hasty=dice.random() < 0.3, eager=dice.random() < 0.4)
+            yield style, orders.order(style, noise=dice), policy
 
     def salvage(self, draft: Draft, effort: Effort) -> bool:
         """Mends the draft, fills the room that it leaves, and offers it."""

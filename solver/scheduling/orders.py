@@ -9,6 +9,8 @@ from runplan.solver.problem import NEVER, Route
 from runplan.solver.scheduling.draft import Draft
 
 Key = tuple[float, ...]
+# A job that takes less of its pool finds room easily; then its length is what matters.
+_WIDE = 0.05
 
 
 class Style(enum.Enum):
@@ -88,7 +90,8 @@ class Orders:
             case Style.CRITICAL | Style.PACKED:
                 if self.targets[index] < problem.horizon:
                     return 0, 0, urgency
-                return 1 + (self.tiers[index] > 0), -width * (style is Style.PACKED), urgency
+                is_wide = style is Style.PACKED and width >= _WIDE
+                return 1 + (self.tiers[index] > 0), -width * is_wide, urgency
             case Style.WIDE:
                 return -width, urgency
             case Style.DEEP:

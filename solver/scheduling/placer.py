@@ -1,5 +1,6 @@
 """The list scheduler: takes tasks in an order, and puts each at the first room on a route."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -27,14 +28,14 @@ class Policy:
     """A resumable run is cut wherever that ends it sooner, not only when it would be late."""
     not_before: Mapping[int, int] = field(default_factory=dict)
     keeps_order: bool = False
-    """No task that has a `not_before` starts ahead of one that was placed before it."""
+    """No task that has a `not_before` overtakes one that went to its pool before it."""
 
 
 class Placer:
     def __init__(self, draft: Draft, policy: Policy, effort: Effort) -> None:
         self.draft, self.policy, self.effort = draft, policy, effort
         self.kept = [0.0] * len(draft.problem.budgets)
-        self._latest_start = 0
+        self._latest_starts: dict[str | None, int] = defaultdict(int)
 
     def place_all(self, order: Iterable[int]) -> list[int]:
         """Returns the tasks that found no room."""
@@ -62,7 +63,7 @@ class Placer:
         if placement is not None:
             self.draft.place(task, placement)
             if self.policy.keeps_order and task in self.policy.not_before:
-                self._latest_start = placement.start
+                self._latest_starts[placement.route.way.pool] = placement.start
         return placement is not None
 
     def find(self, task: int, due: int) -> Placement | None:
@@ -73,10 +74,11 @@ class Placer:
         if preferred in routes and preferred is not routes[0]:
             routes = (preferred, *(route for route in routes if route is not preferred))
         target = policy.targets.get(task, draft.problem.tasks[task].latest_end)
-        floor = max(policy.not_before[task], self._latest_start) if task in policy.not_before else 0
         best = None
         for route in routes:
-            start = max(draft.earliest_start(ready, route), floor)
+            start = draft.earliest_start(ready, route)
+            if task in policy.not_before:
+                start = max(start, policy.not_before[task], self._latest_starts[route.way.pool])
             found = self._on_route(route, start, best.end - 1 if best else due, target)
             best = found or best
             if best and best.end <= target and not policy.hasty:

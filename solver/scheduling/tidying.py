@@ -1,7 +1,7 @@
 """Small moves that leave a plan as good on every rank, and one that a person would sign."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from runplan.solver.effort import Effort
 from runplan.solver.problem import Route
@@ -35,10 +35,18 @@ def tidied(old: Draft, effort: Effort, *, keeps_order: bool) -> Draft:
     if not (old.problem.is_entangled or keeps_order):
         mover.join_cuts()
         mover.trade_seeds()
-        mover.trade_slots()
+        mover.trade_slots({task: mover.standing(task) for task in mover.placed})
     for _ in range(_PASSES):
         if not mover.pull_forward(keeps_order=keeps_order):
             break
+    return mover.draft
+
+
+def in_previous_order(old: Draft, effort: Effort) -> Draft:
+    """Tasks that can trade slots take them in the order that the previous plan had."""
+    mover, before = _Mover(old.copy(), effort, keeps_finish=False), old.problem.before
+    if not old.problem.is_entangled:
+        mover.trade_slots({task: (before[task].start,) for task in mover.placed if task in before})
     return mover.draft
 
 
@@ -67,7 +75,7 @@ class _Mover:
             for gate in self.problem.tasks[task].gates:
                 self._waiters[gate].append(task)
 
-    def _standing(self, task: int) -> tuple[int, int]:
+    def standing(self, task: int) -> tuple[int, int]:
         run = self.problem.tasks[task].run
         return (self.draft.tier(task), run.seed or 1) if run else (-1, 0)
 
@@ -113,10 +121,11 @@ class _Mover:
         return new != old
 
     def pull_forward(self, *, keeps_order: bool) -> bool:
-        moved, floor = False, 0
+        moved = False
+        floors: dict[str | None, int] = defaultdict(int)
         hosts = {placement.host for placement in self.placed.values()}
         for task in self._tasks(
-            sorted(self.placed, key=lambda t: (self.placed[t].start, self._standing(t)))
+            sorted(self.placed, key=lambda t: (self.placed[t].start, self.standing(t)))
         ):
             old = self.placed[task]
             is_late = (
@@ -124,8 +133,10 @@ class _Mover:
                 > self.draft.earliest_start(self.draft.ready(task), old.route) + old.route.span
             )
             if is_late and old.host is None and task not in hosts:
-                moved |= self._move(task, old.route, old.end, floor=floor, may_cut=True)
-            floor = self.placed[task].start if keeps_order else 0
+                moved |= self._move(
+                    task, old.route, old.end, floor=floors[old.route.way.pool], may_cut=True
+                )
+            floors[old.route.way.pool] = self.placed[task].start if keeps_order else 0
         return moved
 
     def join_cuts(self) -> None:
@@ -199,11 +210,10 @@ class _Mover:
                     pairs.append((child, twin))
         return pairs
 
-    def trade_slots(self) -> None:
-        """Among tasks on one route, those of an earlier tier or seed take the earlier slots."""
-        standing = {task: self._standing(task) for task in self.placed}
+    def trade_slots(self, standing: Mapping[int, tuple[int, ...]]) -> None:
+        """Among these tasks, those on one route take its slots in the order of their standing."""
         by_route = defaultdict(list)
-        for task in sorted(self.placed, key=lambda task: self.placed[task].start):
+        for task in sorted(standing, key=lambda task: self.placed[task].start):
             by_route[self.placed[task].route].append(task)
         for slots in by_route.values():
             for position, task in enumerate(self._tasks(slots)):
