@@ -1,0 +1,109 @@
+"""What owning, renting and both would cost and deliver."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from runplan.api.effort import checked_settings
+from runplan.api.given import given_campaign
+from runplan.files import write_atomically
+from runplan.models.campaign import Campaign
+from runplan.models.errors import Finding, InputError
+from runplan.models.fleet import Fleet
+from runplan.models.values import parse_number
+from runplan.readers.fleet import LoadedFleet, read_fleet
+from runplan.readers.text import FilePath
+from runplan.scenarios.fleet.balance import FleetBalance, balance
+from runplan.solver.request import Settings
+
+if TYPE_CHECKING:
+    from runplan.scenarios.fleet.comparison import FleetComparison
+
+
+def own_vs_rent(
+    campaign: Campaign | FilePath | None = None,
+    *,
+    fleet: FilePath = "fleet.yaml",
+    catalogs: Sequence[FilePath] = (),
+    target: float | None = None,
+    overrides: Sequence[str] = (),
+    time_limit: float | None = None,
+    work_limit: float | None = None,
+    gap: float = 0,
+    workers: int | None = None,
+    seed: int = 0,
+) -> "FleetBalance | FleetComparison":
+    """Without a campaign, one fleet's costs. With one, each option of the fleet file is planned.
+
+    `catalogs` are SkyPilot price lists, for the rental prices that the file leaves out. `target`
+    is a score to find the cheapest way to. `time_limit` covers all solves, and `work_limit` each.
+    """
+    settings = checked_settings(time_limit, work_limit, gap, workers, seed)
+    listed = [catalogs] if isinstance(catalogs, str | PathLike) else catalogs
+    loaded = read_fleet(fleet, listed, with_campaign=campaign is not None)
+    return weighed(campaign, loaded, target, overrides, settings)
+
+
+def weighed(
+    campaign: Campaign | FilePath | None,
+    loaded: LoadedFleet,
+    target: float | None,
+    overrides: Sequence[str],
+    settings: Settings,
+) -> "FleetBalance | FleetComparison":
+    if campaign is not None:
+        return _compared(campaign, loaded, _checked_target(target), overrides, settings)
+    if not isinstance(loaded.fleet, Fleet):
+        finding = Finding("options are compared on a campaign", ("options",), "name one")
+        raise InputError(loaded.locate(finding))
+    if overrides or target is not None:
+        raise InputError(Finding("--set and --target are about a campaign", fix="name one"))
+    result = balance(loaded.fleet)
+    warnings = tuple(map(loaded.locate, result.warnings))
+    return replace(result, price_sources=loaded.price_sources, warnings=warnings)
+
+
+def write_example(path: Path, *, force: bool = False) -> None:
+    if path.exists() and not force:
+        fix = "name another with --fleet, or replace it with --force"
+        raise InputError(Finding("this file exists already", fix=fix, file=str(path)))
+    write_atomically(path, (files("runplan.scenarios.fleet") / "example.yaml").read_bytes())
+
+
+def _checked_target(target: float | None) -> float | None:
+    try:
+        if target is not None and parse_number(target) <= 0:
+            raise ValueError(f"expected a score above 0, found `{target}`")
+    except ValueError as error:
+        raise InputError(f"the target: {error}") from None
+    return target
+
+
+def _compared(
+    source: Campaign | FilePath,
+    loaded: LoadedFleet,
+    target: float | None,
+    overrides: Sequence[str],
+    settings: Settings,
+) -> "FleetComparison":
+    # These load the solver, which the fleet model alone does without.
+    from runplan.scenarios.fleet.candidates import options_of
+    from runplan.scenarios.fleet.comparison import compare
+
+    def locate(finding: Finding) -> Finding:
+        """A single fleet's file has the keys of its options' pools at the top level."""
+        is_single = isinstance(loaded.fleet, Fleet)
+        return loaded.locate(replace(finding, key=finding.key[4:]) if is_single else finding)
+
+    given = given_campaign(source, overrides)
+    options = options_of(loaded.fleet) if isinstance(loaded.fleet, Fleet) else loaded.fleet
+    try:
+        result = compare(given.campaign, options, target, settings)
+    except InputError as error:
+        raise InputError(*dict.fromkeys(map(locate, error.findings))) from None
+    # What the campaign's warnings say of fitting is about pools that most options replace.
+    warnings = tuple(dict.fromkeys(map(locate, result.warnings)))
+    return replace(result, price_sources=loaded.price_sources, warnings=warnings)

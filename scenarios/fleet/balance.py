@@ -1,0 +1,72 @@
+"""Owning against renting one fleet, with no campaign."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from runplan.models.errors import Finding
+from runplan.models.fleet import Fleet
+from runplan.models.fleet_costs import FleetCosts, FleetModel
+from runplan.scenarios.fleet.flips import (
+    COST_KEYS,
+    Sensitivity,
+    most_sensitive_first,
+    nearest_flip,
+)
+from runplan.scenarios.fleet.free import free_in_owning, free_in_renting
+
+_AGREEMENT = 0.01
+"""A stated utilization may be this far outside what the runs fill, as a rounded one is."""
+
+
+@dataclass(frozen=True)
+class FleetBalance(FleetCosts):
+    fleet: Fleet
+    sensitivity: tuple[Sensitivity, ...]
+    counted_as_free: dict[str, list[str]]
+    """For `owning` and `renting`."""
+    price_sources: tuple[str, ...] = ()
+    warnings: tuple[Finding, ...] = ()
+
+
+def balance(fleet: Fleet) -> FleetBalance:
+    free = {"owning": free_in_owning(fleet), "renting": free_in_renting(fleet)}
+    costs = FleetModel(fleet).costs()
+    return FleetBalance(
+        **vars(costs),
+        fleet=fleet,
+        sensitivity=_sensitivity(fleet),
+        counted_as_free={side: names for side, names in free.items() if names},
+        warnings=tuple(filter(None, [_disagreement(fleet, costs)])),
+    )
+
+
+def _sensitivity(fleet: Fleet) -> tuple[Sensitivity, ...]:
+    fleet = fleet.model_copy(update={"utilization_fraction": fleet.utilization})
+
+    def cheaper(key: str, value: float) -> str:
+        changed = fleet.model_copy(update={key: value})
+        return "owning" if FleetModel(changed).savings(changed.utilization) > 0 else "renting"
+
+    most = {"utilization_fraction": fleet.own_share, "resale_fraction": 1, "discount_rate": 1}
+    return most_sensitive_first(
+        nearest_flip(key, getattr(fleet, key), partial(cheaper, key), most.get(key))
+        for key in (*most, "rent_usd_per_gpu_hour", "years", *COST_KEYS)
+    )
+
+
+def _disagreement(fleet: Fleet, costs: FleetCosts) -> Finding | None:
+    if fleet.filled is None:
+        return None
+    (low, high), stated = fleet.filled, fleet.utilization
+    span = " to ".join(dict.fromkeys(f"{100 * share:,.3g}%" for share in (low, high)))
+    if low > fleet.own_share + _AGREEMENT:
+        message = f"the stated runs need {span} of the year, which the fleet does not have for them"
+        return Finding(message, ("runs_per_year",), "check them against the utilization")
+    if low - _AGREEMENT <= stated <= high + _AGREEMENT:
+        return None
+    message = f"the utilization is {stated:.0%}, but the stated runs fill {span} of the year"
+    model = FleetModel(fleet)
+    savings = [model.savings(min(share, fleet.own_share)) for share in (low, high)]
+    if all((saving > 0) != (costs.savings_from_owning_usd > 0) for saving in savings):
+        message += f", at which {'owning' if savings[0] > 0 else 'renting'} is cheaper"
+    return Finding(message, ("utilization_fraction",), "correct one, or name a campaign")

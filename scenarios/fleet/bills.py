@@ -1,0 +1,103 @@
+"""What a plan costs on an option's pools: in cash, and spread over years of such campaigns."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from runplan.models.billing import billed_gpu_hours
+from runplan.models.fleet import HOURS_PER_YEAR, FleetPool
+from runplan.models.fleet_costs import Period
+from runplan.models.plan import Plan
+from runplan.models.values import round_up
+
+HOURS_PER_MONTH = HOURS_PER_YEAR / 12
+
+
+@dataclass(frozen=True)
+class Use:
+    """What one campaign takes."""
+
+    hours: Mapping[str, float]
+    """Billed GPU-hours, for each pool that it uses."""
+    months: float
+    other_money: float
+    """For the present pools, and what runs pay by themselves."""
+
+    @classmethod
+    def of(cls, plan: Plan, pools: Mapping[str, FleetPool]) -> "Use":
+        hours: dict[str, float] = defaultdict(float)
+        for job in plan.jobs:
+            if job.pool and job.gpus and not job.host:
+                pool = plan.campaign.pools[job.pool]
+                hours[job.pool] += billed_gpu_hours(pool, job.gpus, job.minutes)
+        hourly = sum(hours.get(name, 0) * pool.hourly for name, pool in pools.items())
+        months = plan.finish_minute / 60 / HOURS_PER_MONTH
+        return cls(dict(hours), months, max(0.0, round(plan.money - hourly, 5)))
+
+    def stretched(self, factor: float) -> "Use":
+        hours = {name: amount * factor for name, amount in self.hours.items()}
+        return Use(hours, self.months * factor, self.other_money * factor)
+
+
+@dataclass(frozen=True)
+class Bill:
+    pools: Mapping[str, FleetPool]
+    first: Use
+    later: Use
+    """Each further campaign, which waits for no delivery."""
+    capacity: Mapping[str, float]
+    """The GPU-hours a year that each pool has for them."""
+
+    @property
+    def most_per_year(self) -> float:
+        """How many such campaigns the pools have GPU-hours for."""
+        used = self.later.hours.items()
+        return min((self.capacity[name] / hours for name, hours in used), default=math.inf)
+
+    @property
+    def cash(self) -> float:
+        """All that is paid or signed for by the time the first campaign ends."""
+        total = self._variable(self.first)
+        for pool in self.pools.values():
+            serving = max(0, self.first.months / 12 - pool.delivery_years)
+            total += pool.upfront(pool.node_count) + pool.fixed_per_year * serving
+            total += _term_price(pool) * _terms(pool, self.first.months - 12 * pool.delivery_years)
+        return total
+
+    def spent(self, period: Period, per_year: float, until: float | None = None) -> float:
+        """Today's value of all that is paid until then. Resale counts only in the whole total."""
+        annuity = period.annuity(until)
+        campaigns = per_year * annuity
+        total = min(campaigns, 1) * self._variable(self.first)
+        total += max(campaigns - 1, 0) * self._variable(self.later)
+        for pool in self.pools.values():
+            serving = max(0, annuity - period.annuity(pool.delivery_years))
+            total += pool.upfront(pool.node_count) + pool.fixed_per_year * serving
+            total -= pool.resale(pool.node_count) * period.at_the_end if until is None else 0
+            # Terms are taken for each campaign, unless it is cheaper never to let go.
+            apart = max(1, per_year * period.years) * _terms(pool, self.later.months)
+            terms = min(apart, _terms(pool, 12 * period.years))
+            total += _term_price(pool) * terms * annuity / period.years
+        return total
+
+    def per_campaign(self, period: Period, per_year: float) -> float | None:
+        """None where that many campaigns do not fit in a year."""
+        if per_year > self.most_per_year:
+            return None
+        return self.spent(period, per_year) / (per_year * period.annuity())
+
+    def _variable(self, use: Use) -> float:
+        return use.other_money + sum(
+            use.hours[name] * pool.hourly + use.months * pool.data_per_month
+            for name, pool in self.pools.items()
+            if name in use.hours
+        )
+
+
+def _term_price(pool: FleetPool) -> float:
+    return pool.gpus * pool.price * HOURS_PER_MONTH * (pool.term_months or 0)
+
+
+def _terms(pool: FleetPool, months: float) -> int:
+    return max(1, round_up(months / pool.term_months)) if pool.term_months else 0

@@ -1,0 +1,148 @@
+"""Compares a fleet file's options by what each would deliver on a campaign, and at what price."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from runplan.models.campaign import Campaign
+from runplan.models.errors import Finding
+from runplan.models.fleet import FleetOptions
+from runplan.models.fleet_costs import Period
+from runplan.scenarios.explain.lanes import Lanes
+from runplan.scenarios.explain.pacing import is_over, paced
+from runplan.scenarios.fleet.answers import Answer, answer
+from runplan.scenarios.fleet.fit import checked_fit
+from runplan.scenarios.fleet.free import free_in_owning, free_in_renting
+from runplan.scenarios.fleet.outcomes import REQUIRED, Chances, Outcome, reaching
+from runplan.scenarios.fleet.survey import Survey, leader
+from runplan.scenarios.risk.assessment import assess
+from runplan.scenarios.tracking.facts import take_stock
+from runplan.solver.request import Settings
+
+FUTURES = 400
+_TIMES_THE_USUAL_LIMIT = 2
+_USUAL_PACES = (1, 2, 4, 8, 16)
+
+
+@dataclass(frozen=True)
+class FleetComparison:
+    campaign: Campaign
+    fleet: FleetOptions
+    outcomes: tuple[Outcome, ...]
+    """Each option's best plan, at each size that was tried."""
+    answers: tuple[Answer, ...]
+    """For the required claims if there are any, a target score if one was given, and the best."""
+    skipped: tuple[str, ...]
+    """What the time limit left unsolved."""
+    price_sources: tuple[str, ...] = ()
+    warnings: tuple[Finding, ...] = ()
+
+    @property
+    def period(self) -> Period:
+        return Period(self.fleet.span_years, self.fleet.discount_rate)
+
+    @property
+    def paces(self) -> list[float]:
+        """Five numbers of campaigns a year, of which the stated one is one."""
+        stated = self.fleet.campaigns_per_year
+        nearest = min(_USUAL_PACES, key=lambda pace: max(pace / stated, stated / pace))
+        return sorted({*_USUAL_PACES} - {nearest} | {stated})
+
+    def cost(self, outcome: Outcome, per_year: float | None = None) -> float | None:
+        """For each campaign, at the stated pace unless another is given. None if they don't fit."""
+        return outcome.bill.per_campaign(self.period, per_year or self.fleet.campaigns_per_year)
+
+    @property
+    def unbeaten(self) -> list[Outcome]:
+        """Those that no other beats on both science and cost, the cheapest first."""
+        priced = [(cost, one) for one in self.outcomes if (cost := self.cost(one)) is not None]
+        priced = [(round(cost, 2), one) for cost, one in priced]
+        return [
+            one
+            for cost, one in sorted(priced, key=lambda pair: pair[0])
+            if not any(
+                other.matches(one) and (less < cost or (less == cost and not one.matches(other)))
+                for less, other in priced
+            )
+        ]
+
+    @property
+    def notable(self) -> list[Outcome]:
+        """Of an option's sizes: those that win something, and the largest that falls short."""
+        named = {one.label for one in self.unbeaten}
+        for found in self.answers:
+            named |= {way.label for way in found.smallest}
+            named |= {reign.option or "" for reign in found.reigns}
+        short = {one.candidate.option: one for one in self.outcomes if not one.covers_required}
+        named |= {one.label for one in short.values()}
+        for option in self.fleet.options:
+            if sizes := [one for one in self.outcomes if one.candidate.option == option]:
+                named.add(leader(sizes).label)
+        return [one for one in self.outcomes if one.label in named]
+
+    def is_out_of_reach(self, answer: Answer) -> bool:
+        """Whether it is proved that no option reaches the answer's target."""
+        return not self.skipped and all(one.cannot_reach(answer.score) for one in self.outcomes)
+
+    def is_least_size(self, answer: Answer, way: Outcome) -> bool:
+        """Whether it is proved that one node fewer falls short, or is outside the range."""
+        option, fewer = way.candidate.option, (way.candidate.nodes or 0) - 1
+        return fewer not in (self.fleet.options[option].sizes or ()) or any(
+            one.cannot_reach(answer.score)
+            for one in self.outcomes
+            if (one.candidate.option, one.candidate.nodes) == (option, fewer)
+        )
+
+    @property
+    def counted_as_free(self) -> dict[str, list[str]]:
+        """By pool."""
+        free: dict[str, list[str]] = {}
+        for option in (outcome.candidate for outcome in self.outcomes):
+            for name, pool in option.pools.items():
+                found = free_in_owning(pool) if pool.kind == "owned" else free_in_renting(pool)
+                free[name] = list(dict.fromkeys([*free.get(name, ()), *found]))
+            unpriced = [name for name in option.kept if not self.campaign.pools[name].price]
+            free |= {f"the present {name}": ["everything"] for name in unpriced}
+        return {name: costs for name, costs in free.items() if costs}
+
+
+def compare(
+    campaign: Campaign, fleet: FleetOptions, target: float | None, settings: Settings
+) -> FleetComparison:
+    clock = campaign.clock()
+    warnings = checked_fit(campaign, clock, fleet)
+    with Lanes(paced(settings, campaign, _TIMES_THE_USUAL_LIMIT)) as lanes:
+        survey = Survey(campaign, clock, fleet, lanes)
+        survey.run(target)
+        answers = tuple(_answers(survey, fleet, target))
+        outcomes = _with_chances(survey.outcomes, lanes)
+    skipped = tuple(dict.fromkeys(survey.skipped))
+    return FleetComparison(campaign, fleet, outcomes, answers, skipped, (), tuple(warnings))
+
+
+def _answers(survey: Survey, fleet: FleetOptions, target: float | None) -> Iterator[Answer]:
+    period, pace = Period(fleet.span_years, fleet.discount_rate), fleet.campaigns_per_year
+    best = leader(survey.outcomes)
+    if any(claim.priority == "required" for claim in best.plan.claims):
+        ways = survey.cheapest_for(
+            REQUIRED, lambda one: one.covers_required, 0.4 if target else 0.7
+        )
+        yield answer("required", None, ways, period, pace)
+    if target is not None:
+        ways = survey.cheapest_for(reaching(target), lambda one: one.reaches(target), 0.6)
+        yield answer("score", target, ways, period, pace)
+    ways = [outcome for outcome in survey.outcomes if outcome.matches(best)]
+    yield answer("best", best.plan.score, ways, period, pace)
+
+
+def _with_chances(outcomes: Sequence[Outcome], lanes: Lanes) -> tuple[Outcome, ...]:
+    if is_over(lanes.settings):
+        return tuple(outcomes)
+    found = lanes.map([partial(_chances, outcome) for outcome in outcomes])
+    return tuple(replace(one, chances=c) for one, c in zip(outcomes, found, strict=True))
+
+
+def _chances(outcome: Outcome, settings: Settings) -> Chances:
+    risk = assess(take_stock(outcome.plan), settings, FUTURES)
+    fixed, money = outcome.bill.cash - outcome.plan.money, risk.money
+    return Chances(risk.p_required_met, fixed + money.p10, fixed + money.p50, fixed + money.p90)

@@ -1,0 +1,130 @@
+"""What one option delivers for one goal, and the solves that find it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from runplan.models.estimation.timings import largest_size
+from runplan.models.fleet import HOURS_PER_YEAR
+from runplan.models.plan import Plan
+from runplan.scenarios.explain.pacing import part
+from runplan.scenarios.fleet.bills import Bill, Use
+from runplan.scenarios.fleet.candidates import Candidate, gpu_hours_on_offer
+from runplan.solver.request import Goal, Rank, Settings, Situation
+from runplan.solver.solve import Solved, solve
+
+ROUNDING = 1e-9
+NEAR_ENOUGH = 0.01
+"""A score this close to a better one ties with it, unless it is proved to be lower."""
+
+_MUSTS = (Rank.PINNED, Rank.REQUIRED)
+BEST = Goal((*_MUSTS, Rank.CORE_SCORE, Rank.SCORE, Rank.MONEY, Rank.FINISH))
+REQUIRED = Goal((*_MUSTS, Rank.MONEY, Rank.GPU_HOURS))
+
+
+def reaching(score: float | None) -> Goal:
+    return Goal((*_MUSTS, Rank.SCORE, Rank.MONEY, Rank.GPU_HOURS), enough_score=score)
+
+
+@dataclass(frozen=True)
+class Chances:
+    """From the risk simulation of the plan."""
+
+    p_required_met: float
+    cash_p10: float
+    cash_p50: float
+    cash_p90: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    candidate: Candidate
+    plan: Plan
+    later_plan: Plan | None
+    """Of a campaign that waits for no delivery."""
+    bill: Bill
+    unmet_pins: tuple[str, ...]
+    proved: frozenset[Rank]
+    chances: Chances | None = None
+
+    @property
+    def label(self) -> str:
+        return self.candidate.label
+
+    @property
+    def covers_required(self) -> bool:
+        return self.plan.required_met and not self.unmet_pins
+
+    @property
+    def musts(self) -> tuple[int, float]:
+        """What outranks any score."""
+        return -len(self.unmet_pins), self.plan.required_weight
+
+    @property
+    def is_proved(self) -> bool:
+        """No plan on these pools does more, or as much for less."""
+        return Rank.MONEY in self.proved
+
+    @property
+    def utilization(self) -> float:
+        """Until its last job ends, of the pools that are bought or reserved, or else of all."""
+        plan, new = self.plan, self.candidate.pools
+        names = [name for name in new if new[name].kind != "rented"] or list(plan.campaign.pools)
+        pools = (plan.campaign.pools[name] for name in names)
+        room = sum(gpu_hours_on_offer(pool, plan.clock, plan.finish_minute) for pool in pools)
+        return sum(job.gpu_hours for job in plan.jobs if job.pool in names) / room if room else 0.0
+
+    def matches(self, other: "Outcome") -> bool:
+        """Whether it delivers as much as the other."""
+        if self.musts != other.musts:
+            return self.musts > other.musts
+        least = other.plan.score * (1 - ROUNDING)
+        is_near = self.plan.bound >= least and self.plan.score >= least * (1 - NEAR_ENOUGH)
+        return self.plan.score >= least or is_near
+
+    def reaches(self, score: float) -> bool:
+        return self.covers_required and self.plan.score >= score * (1 - ROUNDING)
+
+    def cannot_reach(self, score: float | None) -> bool:
+        """Whether it is proved to miss a required claim, or else the score."""
+        if not self.covers_required:
+            return Rank.REQUIRED in self.proved
+        return score is not None and self.plan.bound < score * (1 - ROUNDING)
+
+    def peak_gpus(self, pool: str) -> int:
+        jobs = [job for job in self.plan.jobs if job.pool == pool]
+        steps = [(j.start_minute, j.gpus) for j in jobs] + [(j.end_minute, -j.gpus) for j in jobs]
+        held = peak = 0
+        for _, change in sorted(steps):
+            held += change
+            peak = max(peak, held)
+        return peak
+
+
+def outcome_of(candidate: Candidate, goal: Goal, start: datetime, settings: Settings) -> Outcome:
+    own = part(settings, 0.6) if candidate.later else settings
+    solved = solve(candidate.campaign, own, Situation(start), goal)
+    later = _later(candidate, solved, goal, start, settings)
+    first = Use.of(solved.plan, candidate.pools)
+    shares = {name: pool.own_share for name, pool in candidate.pools.items()}
+    capacity = {
+        name: largest_size(pool) * HOURS_PER_YEAR * shares.get(name, 1)
+        for name, pool in candidate.campaign.pools.items()
+    }
+    bill = Bill(
+        candidate.pools, first, Use.of(later, candidate.pools) if later else first, capacity
+    )
+    return Outcome(candidate, solved.plan, later, bill, solved.unmet, solved.proved)
+
+
+def _later(
+    candidate: Candidate, first: Solved, goal: Goal, start: datetime, settings: Settings
+) -> Plan | None:
+    """The cheapest way to do as much again; its best, where the delivery cost a required claim."""
+    if candidate.later is None:
+        return None
+    if goal == BEST:
+        goal = reaching(first.plan.score if first.plan.required_met else None)
+    plan = solve(candidate.later, part(settings, 1), Situation(start), goal).plan
+    enough = min(first.plan.score, goal.enough_score or 0) * (1 - NEAR_ENOUGH)
+    is_as_good = plan.required_weight >= first.plan.required_weight and plan.score >= enough
+    return plan if is_as_good else None

@@ -1,0 +1,109 @@
+"""Solves every option, and searches each range of sizes for the least that does the job."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+
+from runplan.models.campaign import Campaign
+from runplan.models.clock import Clock
+from runplan.models.fleet import FleetOptions
+from runplan.scenarios.explain.lanes import Lanes
+from runplan.scenarios.explain.pacing import is_over
+from runplan.scenarios.fleet.candidates import Candidate, candidate
+from runplan.scenarios.fleet.outcomes import BEST, Outcome, outcome_of
+from runplan.solver.request import Goal
+
+ALL_SIZES_UP_TO = 6
+_FIRST_SIZES = 4
+
+Test = Callable[[Outcome], bool]
+
+
+def leader(outcomes: Sequence[Outcome]) -> Outcome:
+    return max(outcomes, key=lambda outcome: (outcome.musts, outcome.plan.score))
+
+
+class Survey:
+    def __init__(self, campaign: Campaign, clock: Clock, fleet: FleetOptions, lanes: Lanes) -> None:
+        self._campaign, self._clock, self._fleet, self._lanes = campaign, clock, fleet, lanes
+        self._found: dict[tuple[str, int | None], Outcome] = {}
+        self.skipped: list[str] = []
+        """What the time limit left unsolved."""
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """Each candidate's best, in the file's order and then by size."""
+        order = list(self._fleet.options)
+        keys = sorted(self._found, key=lambda key: (order.index(key[0]), key[1] or 0))
+        return [self._found[key] for key in keys]
+
+    def run(self, target: float | None) -> None:
+        ranges = {name: option.sizes for name, option in self._fleet.options.items()}
+        first = [(name, size) for name, sizes in ranges.items() for size in _first_sizes(sizes)]
+        widest = max(len(sizes or ()) for sizes in ranges.values())
+        rounds = math.ceil(math.log2(widest)) if widest > ALL_SIZES_UP_TO else 0
+        # Each option comes once before any comes twice, in case time runs out.
+        first.sort(key=lambda key: key[1] != _first_sizes(ranges[key[0]])[-1])
+        self._add(first, 0.45 if rounds else 0.7)
+        while gaps := sorted(set(self._gaps(target))):
+            if is_over(self._lanes.settings) or not self._add(gaps, 1 / (max(rounds, 1) + 2)):
+                self.skipped += [f"other sizes of {name}" for name in dict(gaps)]
+                break
+            rounds -= 1
+
+    def cheapest_for(self, goal: Goal, test: Test, share: float) -> list[Outcome]:
+        """Each candidate that passes the test, with the cheapest plan found that does."""
+        able = [outcome for outcome in self.outcomes if test(outcome)]
+        lean = self._solve([outcome.candidate for outcome in able], goal, share)
+        return [_leaner(best, one, test) for best, one in zip(able, lean, strict=True)]
+
+    def _add(self, keys: Sequence[tuple[str, int | None]], share: float) -> bool:
+        """Whether all of them were solved."""
+        options = self._fleet.options
+        made = [candidate(self._campaign, self._clock, n, options[n], size) for n, size in keys]
+        outcomes = self._solve(made, BEST, share)
+        self._found |= {key: one for key, one in zip(keys, outcomes, strict=True) if one}
+        self.skipped += [c.label for c, one in zip(made, outcomes, strict=True) if one is None]
+        return all(outcomes)
+
+    def _solve(
+        self, candidates: Sequence[Candidate], goal: Goal, share: float
+    ) -> Sequence[Outcome | None]:
+        if self._found and is_over(self._lanes.settings):
+            return [None] * len(candidates)
+        tasks = [partial(outcome_of, one, goal, self._clock.start) for one in candidates]
+        return self._lanes.map(tasks, share)
+
+    def _gaps(self, target: float | None) -> Iterator[tuple[str, int]]:
+        """The middle of each gap between a size that falls short and one that does not."""
+        outcomes = self.outcomes
+        for small, large in pairwise(outcomes):
+            name, low, high = small.candidate.option, small.candidate.nodes, large.candidate.nodes
+            if name != large.candidate.option or not low or not high or high - low < 2:
+                continue
+            top = leader([one for one in outcomes if one.candidate.option == name])
+            gains = [
+                large.covers_required and not small.covers_required,
+                large.matches(top) and not small.matches(top),
+                target is not None and large.reaches(target) and not small.reaches(target),
+            ]
+            if any(gains):
+                yield name, (low + high) // 2
+
+
+def _first_sizes(sizes: range | None) -> Sequence[int | None]:
+    if sizes is None or len(sizes) <= ALL_SIZES_UP_TO:
+        return sizes or [None]
+    ratio = sizes[-1] / sizes[0]
+    return sorted(
+        {round(sizes[0] * ratio ** (n / (_FIRST_SIZES - 1))) for n in range(_FIRST_SIZES)}
+    )
+
+
+def _leaner(best: Outcome, lean: Outcome | None, test: Test) -> Outcome:
+    """A search that was cut short may not even find the plan that is known already."""
+    if lean and test(lean) and lean.plan.money <= best.plan.money + 0.01:
+        return lean
+    return replace(best, proved=frozenset())
