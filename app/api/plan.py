@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from runplan.api.effort import checked_settings
 from runplan.api.given import given_campaign, listed_overrides
 from runplan.models.campaign import Campaign
-from runplan.models.errors import InputError
+from runplan.models.errors import Finding, InputError
 from runplan.models.plan import Plan
+from runplan.models.values import parse_share
 from runplan.readers.campaign import LoadedCampaign
 from runplan.readers.text import FilePath
 from runplan.scenarios.pins import unmet_pins
+from runplan.scenarios.risk.confidence import solve_with_confidence
 from runplan.solver.solve import Solved, solve
 
 
@@ -17,6 +19,7 @@ def plan(
     campaign: Campaign | FilePath,
     *,
     overrides: Sequence[str] = (),
+    confidence: float | str | None = None,
     time_limit: float | None = None,
     work_limit: float | None = None,
     gap: float = 0,
@@ -27,11 +30,22 @@ def plan(
 
     Required claims that do not fit are no error: see `Plan.required_met`. Bad input and a pin
     that cannot be kept raise `InputError`. `time_limit` is in seconds; with `work_limit` in its
-    place, the same `seed` gives the same plan.
+    place, the same `seed` gives the same plan. With `confidence`, the required claims hold in that
+    share of simulated futures, or else `Plan.warnings` says that they do not.
     """
+    target = checked_confidence(confidence)
     settings = checked_settings(time_limit, work_limit, gap, workers, seed)
     loaded = given_campaign(campaign, overrides)
-    return accepted(solve(loaded.campaign, settings), loaded, overrides)
+    if target is None:
+        return accepted(solve(loaded.campaign, settings), loaded, overrides)
+    return accepted(solve_with_confidence(loaded.campaign, settings, target)[0], loaded, overrides)
+
+
+def checked_confidence(confidence: float | str | None) -> float | None:
+    try:
+        return None if confidence is None else parse_share(confidence)
+    except ValueError as error:
+        raise InputError(Finding(f"the confidence: {error}")) from None
 
 
 def accepted(solved: Solved, loaded: LoadedCampaign, overrides: Sequence[str]) -> Plan:

@@ -14,12 +14,21 @@ if TYPE_CHECKING:
 EveryClaim = Annotated[
     bool, typer.Option("--all", help="Give each claim a row, however many there are.")
 ]
+Target = Annotated[
+    str | None,
+    typer.Option(
+        "--confidence",
+        metavar="SHARE",
+        help="Leave room, so that the required claims hold this often if times are off: 90%.",
+    ),
+]
 
 
 def command(
     campaign: options.CampaignFile = options.DEFAULT_CAMPAIGN,
     out: options.Out = options.DEFAULT_OUT,
     overrides: options.Overrides = None,
+    confidence: Target = None,
     time_limit: options.TimeLimit = None,
     work_limit: options.WorkLimit = None,
     gap: options.Gap = None,
@@ -31,19 +40,23 @@ def command(
 ) -> None:
     """Choose the runs, and where and when they go.
 
-    Writes DIR/plan.json and DIR/report.html. Exits with 3 if a required claim is missing; the best
-    plan is written all the same. Ctrl-C ends the search and keeps the best plan so far.
+    Writes DIR/plan.json and DIR/report.html. Exits with 3 if a required claim is missing, or
+    --confidence is not reached; the best plan is written all the same. Ctrl-C ends the search and
+    keeps the best plan so far.
     """
     from runplan import files
     from runplan.api.given import given_campaign
-    from runplan.api.plan import accepted
+    from runplan.api.plan import accepted, checked_confidence
     from runplan.reports.page import write_page
     from runplan.scenarios.explain.required import TimeForFixes
+    from runplan.scenarios.risk.confidence import solve_with_confidence
     from runplan.scenarios.unpaid import solve_with_unpaid
+    from runplan.terminal.confidence import confidence_data, confidence_section
     from runplan.terminal.fixes import fixes_data
     from runplan.terminal.levels import mixed_scales
     from runplan.terminal.plan import plan_output
 
+    target, safety, unpaid = checked_confidence(confidence), None, None
     loaded = given_campaign(campaign, overrides or ())
     files.ensure_writable(out / files.PLAN_FILE)
     if not force:
@@ -51,18 +64,23 @@ def command(
     output.warn(loaded.warnings)
     with options.searching(time_limit, work_limit, gap, workers, seed) as settings:
         timing = TimeForFixes(settings)
-        solved, unpaid = solve_with_unpaid(loaded.campaign, timing.settings)
+        if target is None:
+            solved, unpaid = solve_with_unpaid(loaded.campaign, timing.settings)
+        else:
+            solved, safety = solve_with_confidence(loaded.campaign, timing.settings, target)
         plan = timing.finished(accepted(solved, loaded, overrides or ()))
         file = files.write_plan(plan, out, campaign)
         unwritten = write_page(plan, out, unpaid)
         fixes = timing.fixes(plan)
     if as_json:
         extras = _extras(plan, unpaid, file) | {"fixes": fixes_data(fixes)}
+        extras |= {"confidence": confidence_data(safety)} if safety else {}
         output.print_json(files.plan_data(plan) | extras)
     else:
-        output.show(*plan_output(plan, unpaid, file, fixes, every=every))
+        section = confidence_section(safety) if safety else []
+        output.show(*plan_output(plan, unpaid, file, fixes, section, every=every))
     output.warn([*unwritten, *plan.warnings, *map(loaded.locate, mixed_scales(plan))])
-    output.exit_unless_met(plan.required_met)
+    output.exit_unless_met(plan.required_met and (safety is None or safety.is_reached))
 
 
 def _extras(plan: "Plan", unpaid: "Solved | None", file: Path) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rich.console import RenderableType
@@ -21,11 +21,18 @@ FIRST_JOBS = 5
 
 
 def plan_output(
-    plan: Plan, unpaid: Solved | None, file: Path, fixes: Fixes, *, every: bool = False
+    plan: Plan,
+    unpaid: Solved | None,
+    file: Path,
+    fixes: Fixes,
+    safety: Sequence[RenderableType] = (),
+    *,
+    every: bool = False,
 ) -> list[RenderableType]:
     return [
         *verdict(plan, unpaid),
         *required_section(plan, fixes),
+        *safety,
         *claims_section(plan, every=every),
         *assumptions(plan),
         *first_jobs(plan),

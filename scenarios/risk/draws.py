@@ -83,7 +83,7 @@ class Failures(NamedTuple):
 
 
 def failures(
-    step: Step, rate: float, jobs: Floats, minutes: Floats, random: np.random.Generator
+    step: Step, rate: float, jobs: Floats, minutes: Floats, random: "np.random.Generator"
 ) -> Failures:
     """The attempts that fail before so many jobs, each that long, have passed."""
     futures = len(jobs)

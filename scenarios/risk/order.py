@@ -120,7 +120,9 @@ class Order:
         step = self.steps[index]
         names = (*job.after, job.id)  # The rest of a run that is cut short has its last job's id.
         done = job.model_copy(update={"after": tuple(n for n in names if n not in self._at)})
-        step.release = max(step.release, self.remaining.ready_at(done) + step.queue_wait)
+        # A smoke test need not wait for the data, and all that it may follow is other tests.
+        ready = 0 if job.smoke else self.remaining.ready_at(done)
+        step.release = max(step.release, ready + step.queue_wait)
         for earlier in (self._at[name] for name in names if name in self._at):
             if earlier < index:
                 step.after[earlier] = delay(self.expansion, self.steps[earlier].job, job)

@@ -25,7 +25,7 @@ class Luck(NamedTuple):
     futures: int = 1
     time_factors: Mapping[str, Floats] = {}
     failure_rates: Mapping[str, float] = {}
-    random: np.random.Generator | None = None
+    random: "np.random.Generator | None" = None
 
 
 class _Stretch(NamedTuple):

@@ -1,0 +1,46 @@
+"""Simulates a plan under uncertain times and failures."""
+
+from collections.abc import Sequence
+
+from runplan.api.effort import checked_settings
+from runplan.api.standing import When, load_standing
+from runplan.models.errors import Finding, InputError
+from runplan.models.ledger import Ledger
+from runplan.models.plan import Plan
+from runplan.models.values import parse_count
+from runplan.readers.text import FilePath
+from runplan.scenarios.risk.assessment import assess
+from runplan.scenarios.risk.result import Risk
+
+FEWEST_FUTURES, MOST_FUTURES = 100, 1_000_000
+
+
+def risk(
+    plan: Plan | FilePath,
+    *,
+    overrides: Sequence[str] = (),
+    ledger: Ledger | FilePath | None = None,
+    now: When | None = None,
+    futures: int | None = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+) -> Risk:
+    """The chance of each claim, ranges of finish and spend, and what to measure first.
+
+    `overrides` change the campaign, and the same jobs are replayed under it. The same `seed`
+    gives the same figures, unless `time_limit` ends the sampling early.
+    """
+    settings = checked_settings(time_limit, seed=seed)
+    count = checked_futures(futures)
+    return assess(load_standing(plan, overrides=overrides, ledger=ledger, now=now), settings, count)
+
+
+def checked_futures(futures: int | str | None) -> int | None:
+    try:
+        count = None if futures is None else parse_count(futures)
+    except ValueError as error:
+        raise InputError(Finding(f"the number of futures: {error}")) from None
+    if count is not None and not FEWEST_FUTURES <= count <= MOST_FUTURES:
+        expected = f"expected {FEWEST_FUTURES} to {MOST_FUTURES:,}"
+        raise InputError(Finding(f"the number of futures: {expected}, found `{futures}`"))
+    return count

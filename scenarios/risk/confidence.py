@@ -1,0 +1,79 @@
+"""Searches for the best plan whose required claims hold in a given share of futures."""
+
+import math
+from dataclasses import dataclass, replace
+
+from runplan.models.campaign import Campaign
+from runplan.models.plan import Plan
+from runplan.scenarios.explain.pacing import paced, part
+from runplan.scenarios.risk.assessment import assess
+from runplan.scenarios.risk.result import Risk
+from runplan.scenarios.risk.search import SOLVES, Search
+from runplan.scenarios.risk.trials import Trial, Trials
+from runplan.scenarios.tracking.facts import take_stock
+from runplan.solver.request import Settings
+from runplan.solver.solve import Solved, solve
+
+_TIMES_THE_USUAL_LIMIT = 2.5
+_SHARE_FOR_THE_USUAL_PLAN = 0.2
+_FRESH_TRIES = 3
+
+
+@dataclass(frozen=True)
+class Confidence:
+    target: float
+    risk: Risk
+    """Of the chosen plan, in futures that had no part in choosing it."""
+    usual: Risk
+    """Of the plan that would be made with no regard to risk."""
+    hold: int
+    """Jobs that no required claim needs wait until this minute; 0 if they do not."""
+    is_cut_short: bool
+    """The time ran out before the search was through."""
+
+    @property
+    def is_reached(self) -> bool:
+        return self.risk.p_required_met >= self.target
+
+
+def solve_with_confidence(
+    campaign: Campaign, settings: Settings, target: float
+) -> tuple[Solved, Confidence]:
+    """If no plan reaches the target, it is the best of those that come closest."""
+    whole = paced(settings, campaign, _TIMES_THE_USUAL_LIMIT)
+    first = replace(part(whole, _SHARE_FOR_THE_USUAL_PLAN), on_progress=settings.on_progress)
+    solved = solve(campaign, first)
+    trials = Trials(solved.plan, whole, SOLVES)
+    search = Search(trials, target)
+    if solved.plan.required_met and not solved.unmet:
+        search.run()
+    chosen, risk = _confirmed(search, whole)
+    usual = risk if chosen is trials.usual else trials.usual.risk
+    confidence = Confidence(target, risk, usual, chosen.hold, trials.is_cut_short)
+    proved = solved.proved if chosen is trials.usual else frozenset()
+    return Solved(_marked(chosen.plan, confidence, settings), proved, solved.unmet), confidence
+
+
+def _confirmed(search: Search, settings: Settings) -> tuple[Trial, Risk]:
+    """A plan that fails on fresh futures gives way to a safer one, which meets others again."""
+    trial = search.best()
+    for stream in range(_FRESH_TRIES):
+        risk = assess(take_stock(trial.plan), settings, stream=stream)
+        least = max(search.target, math.nextafter(trial.chance, 2))
+        safer = [other for other in search.trials.all if other.chance >= least]
+        if risk.p_required_met >= search.target or not safer or stream == _FRESH_TRIES - 1:
+            break
+        trial = max(safer, key=Trial.worth)
+    return trial, risk
+
+
+def _marked(plan: Plan, confidence: Confidence, settings: Settings) -> Plan:
+    warnings = plan.warnings
+    if not confidence.is_reached:
+        held, target = confidence.risk.p_required_met, confidence.target
+        warnings += (
+            f"no plan was found whose required claims hold in {100 * target:g}% of futures; "
+            f"this one's do in {math.floor(1000 * held) / 10:g}%",
+        )
+    stopped = settings.stop is not None and settings.stop.is_set()
+    return plan.model_copy(update={"warnings": warnings, "stopped": stopped})

@@ -1,0 +1,124 @@
+"""The search for a safe plan: required claims ahead of the rest, or a margin on everything."""
+
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+from runplan.models.campaign import Campaign
+from runplan.scenarios.risk.margins import Needs, around, essentials_only, with_margins
+from runplan.scenarios.risk.simulation import Limit
+from runplan.scenarios.risk.trials import Trial, Trials
+from runplan.solver.request import Goal, Rank
+
+AS_SAFE = 0.02
+"""Where the target is out of reach, score is not given up for less chance than this."""
+
+_HALVINGS = 6
+SOLVES = 2 * _HALVINGS + 5
+_SHARE_OF_MISSES = 0.6
+"""A limit needs more margin if it takes this much of the misses that the target allows."""
+_FINEST_STEP = 1.015
+_COVER = Rank.PINNED, Rank.REQUIRED
+
+
+class _Bracket(NamedTuple):
+    """Around the least margin on one limit that is safe."""
+
+    low: float
+    high: float
+
+    @property
+    def middle(self) -> float:
+        return math.sqrt(self.low * self.high)
+
+
+class Search:
+    def __init__(self, trials: Trials, target: float) -> None:
+        self.trials, self.target, self.campaign = trials, target, trials.usual.plan.campaign
+        # Room for sampling error, so that what passes here will pass on fresh futures too.
+        self.aim = min(1, target + 1.5 * math.sqrt(target * (1 - target) / trials.futures))
+        self._widest = _Bracket(1, _widest_margin(trials.usual, target))
+        self._brackets = dict.fromkeys(self._blamed(trials.usual), self._widest)
+
+    def best(self) -> Trial:
+        highest = max(trial.chance for trial in self.trials.all)
+        least = next((x for x in (self.aim, self.target) if x <= highest), highest - AS_SAFE)
+        return max((trial for trial in self.trials.all if trial.chance >= least), key=Trial.worth)
+
+    def run(self) -> None:
+        if self._is_settled():
+            return
+        core = essentials_only(self.campaign)
+        least = self._least_needs(core)
+        fullest = self.trials.of(core)
+        if fullest is None or fullest.chance < self.aim:
+            self._halve(core, least)
+        if (highest := max(trial.chance for trial in self.trials.all)) < self.aim:
+            self.aim = self.target if highest >= self.target else highest - AS_SAFE
+        if not self._is_settled() and core != self.campaign:
+            self._fill(self.best())
+            self._brackets = {limit: self._reopened(limit) for limit in self._brackets}
+            self._halve(self.campaign, least)
+
+    def _is_settled(self) -> bool:
+        """A safe plan is as good as the usual one."""
+        score = self.trials.usual.plan.score * (1 - 1e-9)
+        safe = (trial for trial in self.trials.all if trial.chance >= self.aim)
+        return any(trial.plan.score >= score and not trial.hold for trial in safe)
+
+    def _least_needs(self, core: Campaign) -> Needs:
+        """Tries the soonest and the cheapest plan, which are likely to be the safest too."""
+        costs = [Rank.GPU_HOURS, Rank.MONEY]
+        costs = costs[::-1] if ("budget", "money") in self._brackets else costs
+        self.trials.of(core, Goal((*_COVER, Rank.REQUIRED_FINISH, *costs)))
+        self.trials.of(core, Goal((*_COVER, *costs, Rank.REQUIRED_FINISH)))
+        return Needs.of([trial.plan for trial in self.trials.all])
+
+    def _fill(self, core: Trial) -> None:
+        """Adds the other claims: beside the required ones, else after them, else well after."""
+        ends = core.risk.required_finish_minute
+        for hold in (
+            0,
+            core.plan.required_finish_minute,
+            int(ends.p90),
+            int(2 * ends.p90 - ends.p50),
+        ):
+            trial = self.trials.of(around(self.campaign, core.plan, hold), hold=hold)
+            if trial and trial.chance >= self.aim:
+                return
+
+    def _reopened(self, limit: Limit) -> _Bracket:
+        """Other claims share a budget, but what they spend late does no harm."""
+        low, high = self._brackets[limit]
+        return _Bracket(1 if limit[0] == "budget" else low / 1.05, high * 1.1)
+
+    def _halve(self, campaign: Campaign, least: Needs) -> None:
+        """Bisects on every margin at once. A miss raises only those of the limits to blame."""
+        for _ in range(_HALVINGS):
+            brackets = self._brackets
+            if self._is_settled() or all(b.high < b.low * _FINEST_STEP for b in brackets.values()):
+                return
+            margins = {limit: max(1, bracket.middle) for limit, bracket in brackets.items()}
+            trial = self.trials.of(with_margins(campaign, margins, least))
+            if trial is None or trial.chance >= self.aim:
+                brackets |= {limit: b._replace(high=b.middle) for limit, b in brackets.items()}
+                continue
+            for limit in self._blamed(trial):
+                known = brackets.get(limit)
+                brackets[limit] = known._replace(low=known.middle) if known else self._widest
+
+    def _blamed(self, trial: Trial) -> list[Limit]:
+        causes = trial.risk.causes
+        enough = min([_SHARE_OF_MISSES * (1 - self.aim), *(0.8 * c.chance for c in causes[:1])])
+        return [(cause.kind, cause.name) for cause in causes if cause.chance >= enough]
+
+
+def _widest_margin(usual: Trial, target: float) -> float:
+    """Enough for the least sure time and the most failure-prone job to go wrong together."""
+    figures = usual.risk.assumptions.values()
+    share, normal = min(max(target, 0.8), 0.999), NormalDist()
+    factor = max((one.uncertainty for one in figures), default=1)
+    rate = max((one.failure_rate for one in figures), default=0)
+    retries = math.log(1 - share) / math.log(rate) if rate else 0
+    slowdown = math.pow(factor, normal.inv_cdf(share) / normal.inv_cdf(0.95))
+    return slowdown * (1.1 + 0.75 * retries)

@@ -1,0 +1,86 @@
+"""Solves stricter campaigns and simulates their plans, within one limit."""
+
+import time
+from dataclasses import dataclass, replace
+
+from runplan.models.campaign import Campaign
+from runplan.models.plan import Plan
+from runplan.scenarios.explain.pacing import is_over, part, seconds_left
+from runplan.scenarios.risk.assessment import assess
+from runplan.scenarios.risk.margins import adopted
+from runplan.scenarios.risk.result import Risk
+from runplan.scenarios.tracking.facts import take_stock
+from runplan.solver.request import Goal, Settings, Situation
+from runplan.solver.solve import solve
+
+_SEARCH_STREAM = 1_000
+_CELLS = 400_000
+_MOST_THOUSANDS = 4
+"""Of futures for each trial. A plan with more jobs gets fewer, down to one thousand."""
+_SHARE_OF_WORK_LIMIT = 0.3
+_GAP = 0.005
+_SIMULATIONS_KEPT = 3.5
+"""Time is kept for the next trial's simulation, and for the last one on fresh futures."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    plan: Plan
+    risk: Risk
+    """On the futures that the search shares."""
+    hold: int = 0
+    """The other claims' jobs wait until this minute."""
+
+    @property
+    def chance(self) -> float:
+        return self.risk.p_required_met
+
+    def worth(self) -> tuple[float, ...]:
+        """The plan's own ranks; then no wait, and more chance."""
+        plan = self.plan
+        is_strict = plan.campaign.tiers == "strict"
+        core = sum(claim.value for claim in plan.claims if claim.priority != "optional") * is_strict
+        return round(core, 9), round(plan.score, 9), -round(plan.money, 2), -self.hold, self.chance
+
+
+class Trials:
+    def __init__(self, usual: Plan, settings: Settings, solves: int) -> None:
+        """`solves` is about how many will follow."""
+        self.settings, self._solves_left, self._plan = settings, solves, usual
+        self.futures = 1000 * min(
+            max(_CELLS // max(1, len(usual.jobs)) // 1000, 1), _MOST_THOUSANDS
+        )
+        self._solved: list[tuple[Campaign, Goal, Trial | None]] = []
+        self.is_cut_short = False
+        began = time.monotonic()
+        self.usual = Trial(usual, self._simulated(usual))
+        self._kept_seconds = _SIMULATIONS_KEPT * (time.monotonic() - began)
+        self.all = [self.usual]
+
+    def of(self, campaign: Campaign, goal: Goal | None = None, hold: int = 0) -> Trial | None:
+        """None if no plan for the required claims was found, or no time is left."""
+        goal = goal or Goal()
+        self._solves_left = max(1, self._solves_left - 1)
+        for known in self._solved:
+            if known[:2] == (campaign, goal):
+                return known[2]
+        if is_over(self.settings) or seconds_left(self.settings) < self._kept_seconds:
+            self.is_cut_short = True
+            return None
+        solved = solve(campaign, self._next_settings(), Situation(self._plan.start), goal)
+        plan = None if solved.unmet else adopted(solved.plan, self._plan)
+        trial = plan and Trial(plan, self._simulated(plan), hold)
+        self._solved.append((campaign, goal, trial))
+        self.all += [trial] if trial else []
+        return trial
+
+    def _next_settings(self) -> Settings:
+        settings = replace(self.settings, gap=max(_GAP, self.settings.gap))
+        if settings.work_limit is not None:
+            return replace(part(settings, 1), work_limit=settings.work_limit * _SHARE_OF_WORK_LIMIT)
+        # Many solves end early, so each may take more than an even share.
+        free = 1 - self._kept_seconds / max(seconds_left(settings), self._kept_seconds)
+        return part(settings, free * min(1, 1.1 / self._solves_left))
+
+    def _simulated(self, plan: Plan) -> Risk:
+        return assess(take_stock(plan), self.settings, self.futures, stream=_SEARCH_STREAM)
