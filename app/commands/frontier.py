@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -99,12 +100,12 @@ def _cluster(address: str | None) -> Iterator[tuple["Executor | None", int | Non
         yield None, None
         return
     try:
-        from distributed import Client
+        distributed = import_module("distributed")
     except ImportError:
         fix = "install it with `pip install 'runplan[dask]'`"
         raise InputError(Finding("Dask is not installed", fix=fix, file="--dask")) from None
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         message, fix = f"no scheduler answers at `{address}` ({error})", "write tcp://HOST:PORT"
         raise InputError(Finding(message, fix=fix, file="--dask")) from None

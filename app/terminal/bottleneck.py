@@ -44,7 +44,7 @@ def findings(found: Bottleneck) -> list[str]:
     if (gain := found.experiment) and isinstance(gain.relief, SpeedUp):
         lines.append(f"Most worth speeding up: {gain.relief.experiment}. {_outcome(found, gain)}")
     else:
-        lines.append(f"No experiment was found to gain anything at twice its speed{doubt}.")
+        lines.append(f"No experiment was found to be worth speeding up{doubt}.")
     if found.better_score is not None:
         score = words.score(found.better_score)
         lines.append(f"A longer search finds a score of {score} as limits stand; gains are on top.")
@@ -70,7 +70,7 @@ def relief_words(relief: Relief) -> str:
 
 def gain_words(gain: Gain) -> str:
     if not gain.helps:
-        return "nothing"
+        return "nothing" if gain.is_proved else "none found"
     if not gain.required_weight and not gain.score:
         return f"ends {words.duration(gain.minutes)} sooner"
     text = f"score {'+' if gain.score >= 0 else ''}{words.score(gain.score)}"

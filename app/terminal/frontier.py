@@ -94,7 +94,7 @@ def _bars(frontier: Frontier) -> RenderableType:
     notes = [change_words(point) for point in frontier.points]
     covered = [claim.name for claim in frontier.points[0].plan.claims if claim.covered]
     notes[0] = f"has {words.listing(covered, 3) or 'no claim'}"
-    rows = [
+    rows: list[Sequence[RenderableType]] = [
         [
             _label(axis, point.values[axis.key]),
             _score(point),

@@ -1,6 +1,7 @@
 """An explanation as a person reads it: of one claim, or of the whole plan."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -17,6 +18,7 @@ from runplan.terminal.layout import Hanging, heading
 from runplan.terminal.levels import claim_wordings
 
 _MOST_ROWS = 12
+_FOR_THE_BETTER = ("gained", "raised")
 
 
 def why_output(why: Why) -> list[RenderableType]:
@@ -77,7 +79,11 @@ def _forcing(claim: ClaimExplanation) -> Iterator[RenderableType]:
         proof = "proved the best" if forcing.is_proved else "not proved the best"
         text = f"The score would go from {words.score(before.score)} to {words.score(after.score)}"
         yield Hanging(f"{text} ({proof}):", 2, 2)
-        yield from claim_changes(forcing.difference)[1:]
+        changes = forcing.difference.claims
+        shown = tuple(c for c in changes if c.name in claim.sought or c.kind not in _FOR_THE_BETTER)
+        yield from claim_changes(replace(forcing.difference, claims=shown))[1:]
+        if others := [change.name for change in changes if change not in shown]:
+            yield Hanging(f"What that frees goes to {words.listing(others, 3)}.", 2, 4)
 
 
 def _fixes(plan: Plan, claim: ClaimExplanation) -> Iterator[RenderableType]:
@@ -86,8 +92,9 @@ def _fixes(plan: Plan, claim: ClaimExplanation) -> Iterator[RenderableType]:
     outcome = "gets in" if _is_dropped(claim) else "reaches its best level"
     title = f"It {outcome} at no other claim's cost with {which}"
     yield heading(title if fixes.found else "At no other claim's cost")
-    for fix in fixes.found:
-        yield from fix_lines(fix, level_with(fix, claim))
+    levels = [level_with(fix, claim) for fix in fixes.found]
+    for fix, level, above in zip(fixes.found, levels, ["", *levels], strict=False):
+        yield from fix_lines(fix, "; at the same level" if level and level == above else level)
     yield from fix_caveats(fixes, plan.overrides)
     if any(fix.pins and fix.increases for fix in fixes.found):
         yield Hanging("Without the pin, what is added may go to another claim.", 2, 4)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from runplan.models.campaign import Campaign
@@ -32,6 +32,7 @@ STEP = 0.1
 MOST_EXPERIMENTS = 8
 _TIME_RANKS = (*COVERAGE_RANKS, Rank.MONEY, Rank.REQUIRED_FINISH, Rank.FINISH)
 _NOTICEABLE = 1e-6
+_CLOSE_ENOUGH = 0.002
 _PACE = "runplan_pace"
 
 
@@ -105,7 +106,8 @@ def find_bottleneck(plan: Plan, lanes: Lanes) -> Bottleneck:
     small: list[Relief] = [Increase(limit, _step(limit, usage)) for limit in limits]
     small += [SpeedUp(name, 1 + STEP) for name in experiments]
     trial = _Trial(plan, lanes)
-    gains = trial.gains(small, share=0.65, with_present=True)
+    # Where solves use all their time, a second round would only leave both without an answer.
+    gains = trial.gains(small, share=0.7 if plan.status == "optimal" else 1, with_present=True)
     helped = {type(gain.relief) for gain in gains if gain.helps}
     large: list[Relief] = [Increase(limit, limit.ample) for limit in limits]
     large += [SpeedUp(name, 2) for name in experiments]
@@ -198,6 +200,7 @@ def _is_complete(plan: Plan) -> bool:
 
 
 def _solve_with(plan: Plan, goal: Goal, relief: Relief | None, settings: Settings) -> Solved:
+    settings = replace(settings, gap=0 if plan.status == "optimal" else _CLOSE_ENOUGH)
     campaign = plan.campaign
     if isinstance(relief, Increase):
         campaign = raised(campaign, [relief], plan.clock)

@@ -185,5 +185,9 @@ def _pins(campaign: Campaign, source: str, wish: _Wish, plan: Plan) -> tuple[str
 def _spelled(value: str | int) -> str:
     """As YAML, quoted unless it is plainly a word."""
     text = str(value)
-    is_word = text.isidentifier() and text.lower() not in ("true", "false", "null")
+    is_word = (
+        text.replace("-", "_").isidentifier()
+        and text[0] != "-"
+        and text.lower() not in ("true", "false", "null")
+    )
     return text if is_word or isinstance(value, int) else json.dumps(text, ensure_ascii=False)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from runplan.models.campaign import Campaign
 from runplan.models.clock import Clock, is_date
+from runplan.models.experiments import Case, Experiment
 from runplan.models.limits import MAX_HORIZON_DAYS
 from runplan.models.overrides import apply_overrides
 from runplan.models.pools import Grant, Pool, Resource
@@ -149,7 +150,8 @@ def _of_pool(campaign: Campaign, name: str, pool: Pool) -> Iterator[Limit]:
 
 
 def _asks_for_memory(campaign: Campaign) -> bool:
-    holders = [each for spec in campaign.experiments.values() for each in (spec, *spec.cases)]
+    specs = campaign.experiments.values()
+    holders: list[Experiment | Case] = [*specs, *(case for spec in specs for case in spec.cases)]
     return any(h.memory or h.workload or any(m.memory for m in h.modes or ()) for h in holders)
 
 

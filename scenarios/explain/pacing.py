@@ -23,7 +23,7 @@ def paced(settings: Settings, campaign: Campaign, share_of_usual: float = 1) -> 
     if settings.time_limit is not None:
         closing = _CLOSING_SECONDS + _CLOSING_PER_CLAIM * claims
         return replace(settings, time_limit=max(settings.time_limit - closing, _LEAST_SECONDS))
-    usual = min(12 + claims / 5, 90)
+    usual = min(12 + claims / 3, 90)
     return replace(settings, time_limit=usual * share_of_usual, began=time.monotonic())
 
 

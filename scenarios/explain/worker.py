@@ -81,8 +81,9 @@ def _serve() -> None:
     signal.signal(signal.SIGINT, lambda *_: stop.set())
     import_module("runplan.solver.covering")  # Loading it would take the first solve's time.
     _send("ready", replies)
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        task, settings = pickle.load(sys.stdin.buffer)
+    requests = os.fdopen(0, "rb")
+    while requests.peek(1):
+        task, settings = pickle.load(requests)
         try:
             _send((task(replace(settings.begun(), stop=stop)), None), replies)
         except Exception as error:
