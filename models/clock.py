@@ -113,7 +113,10 @@ def _known_zone(name: str) -> str:
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        hint = suggest(name, sorted(available_timezones()))
+        # The zone nearest in spelling to an abbreviation such as PST is another place's.
+        is_short = name.isalpha() and len(name) <= 4
+        by_city = "name it by a city, such as `America/Los_Angeles` or `Europe/Berlin`"
+        hint = by_city if is_short else suggest(name, sorted(available_timezones()))
         raise ValueError(f"`{name}` is not an IANA time zone; {hint}") from None
     return name
 

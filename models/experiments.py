@@ -25,6 +25,7 @@ from runplan.models.values import (
     Share,
     Size,
     listed,
+    parse_switch,
 )
 
 When = dict[Name, Scalars]
@@ -35,6 +36,7 @@ def switch(on: object, off: object) -> WrapValidator:
     """Lets `true` and `false` stand for a section with its usual settings, and for none."""
 
     def validate(value: Any, handler: Callable[[Any], Any]) -> Any:
+        value = parse_switch(value)
         return handler((on if value else off) if isinstance(value, bool) else value)
 
     return WrapValidator(validate)

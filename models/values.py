@@ -29,6 +29,7 @@ _GIGABYTES = {"kb": 1e-6, "mb": 1e-3, "gb": 1, "tb": 1e3, "pb": 1e6}
 _GIGABYTES |= {f"{unit}ib": 1024**power / 1e9 for power, unit in enumerate("kmgtp", 1)}
 _GIGABYTES |= {"g": 1, "t": 1e3}
 _LONGEST_SECONDS = 1e12
+_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class Frozen(BaseModel):
@@ -204,6 +205,11 @@ def parse_name(value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float) or value == "":
         raise ValueError(f"expected a name, found {describe(value)}")
     return str(value)
+
+
+def parse_switch(value: Any) -> Any:
+    """Where true or false is one of several forms, `yes`, `no`, `on` and `off` mean them too."""
+    return _SWITCHES.get(value.strip().lower(), value) if isinstance(value, str) else value
 
 
 def listed(value: Any) -> Any:
