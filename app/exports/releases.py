@@ -4,7 +4,8 @@ from functools import cached_property
 from itertools import chain
 
 from runplan.models.calendars import periods
-from runplan.models.expansion import Expansion, level_of
+from runplan.models.evidence import evidence_of, holds_of
+from runplan.models.expansion import Expansion
 from runplan.models.plan import Job, Plan
 from runplan.models.runs import Run
 from runplan.models.values import whole_minutes
@@ -13,6 +14,7 @@ from runplan.models.values import whole_minutes
 class Releases:
     def __init__(self, plan: Plan, expansion: Expansion) -> None:
         self.plan, self.expansion, self.clock = plan, expansion, plan.clock
+        self._holds = holds_of(plan, expansion)
         horizon = plan.campaign.horizon(self.clock)
         self._arrivals = {
             name: [int(p.start) for p in periods(grants, self.clock, horizon) if p.start > 0]
@@ -22,7 +24,7 @@ class Releases:
     def of(self, job: Job) -> int:
         """The latest date that binds it: its data, a hold, a finished parent's `wait`, or units."""
         spec = self.plan.campaign.experiments[job.experiment]
-        minutes = [self.clock.minute(spec.not_before)] if spec.not_before else []
+        minutes = [self.clock.minute(spec.not_before)] if spec.not_before and not job.smoke else []
         if (run := self.expansion.run_of(job)) is not None:
             minutes.append(self._holds.get(run, 0))
             if wait := whole_minutes(spec.wait):
@@ -39,24 +41,9 @@ class Releases:
 
     @cached_property
     def _evidence(self) -> dict[str, list[Run]]:
-        rows, sweeps = self.expansion.comparisons, self.plan.sweeps
-        covered = (claim for claim in self.plan.claims if claim.covered)
-        return {c.name: self.expansion.evidence(rows[c.name], level_of(c), sweeps) for c in covered}
+        return evidence_of(self.plan, self.expansion)
 
     @cached_property
     def _ends(self) -> dict[Run | None, int]:
         done = (job for job in self.plan.jobs if job.state == "done")
         return {self.expansion.run_of(job): job.end_minute for job in done}
-
-    @cached_property
-    def _holds(self) -> dict[Run, int]:
-        """A run waits only until the first claim that needs it is off hold."""
-        holds: dict[Run, int] = {}
-        if not any(claim.on_hold for claim in self.plan.campaign.claims.values()):
-            return holds
-        for name, runs in self._evidence.items():
-            hold = self.expansion.comparisons[name].claim.on_hold
-            until = self.clock.minute(hold) if hold else 0
-            for run in runs:
-                holds[run] = min(until, holds.get(run, until))
-        return holds

@@ -16,7 +16,14 @@ from runplan.scenarios.tracking.matching import Matched, match_ledger
 from runplan.scenarios.tracking.merging import merge_facts
 from runplan.scenarios.tracking.parameters import with_todays_parameters
 from runplan.scenarios.tracking.timing import expect_ends, learn_time_scale
-from runplan.scenarios.tracking.voiding import Void, apply_void, write_off_orphans
+from runplan.scenarios.tracking.voiding import (
+    SET_ASIDE,
+    Void,
+    apply_void,
+    void_stages,
+    with_standing_orphans,
+    write_off_orphans,
+)
 from runplan.solver.request import Situation
 
 _SUSPICIOUSLY_FAST = 0.1
@@ -70,10 +77,15 @@ def take_stock(plan: Plan, campaign: Campaign | None = None, news: News | None =
     facts, unheard = merge_facts(previous.facts, matched.attempts, plan.now_minute or 0)
 
     # A fuller ledger may hold an orphan's parent, and a void may make a repeat the result.
-    history = History(expansion, (reinstated(job, "orphan", "repeat") for job in facts), now or 0)
+    results = [reinstated(job, *SET_ASIDE) for job in facts]
+    if not news.void.patterns and campaign.experiments == plan.campaign.experiments:
+        results = list(with_standing_orphans(results, previous.facts))
+    history = History(expansion, results, now or 0)
     apply_void(history, news.void)
     history.chain_segments()
     orphans = write_off_orphans(history, plan.sweeps)
+    while void_stages(history, plan):
+        orphans |= write_off_orphans(history, plan.sweeps)
     time_scale = learn_time_scale(history, plan, unheard)
     expect_ends(history, time_scale, matched.stated_ends)
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from functools import cached_property
 
-from runplan.models.expansion import Expansion, level_of
+from runplan.models.evidence import evidence_of, holds_of
+from runplan.models.expansion import Expansion
 from runplan.models.plan import Job
-from runplan.models.runs import Run
 from runplan.models.values import round_up, whole_minutes
 from runplan.scenarios.tracking.facts import Standing
 from runplan.scenarios.tracking.history import History, ends_run, live
@@ -23,13 +23,8 @@ class Remaining:
         self.history = History(self.expansion, facts, standing.now)
         self.begun = {job.id: job for job in live(facts)}
         self.running = {name: job for name, job in self.begun.items() if job.state == "running"}
-        self.evidence = {
-            claim.name: self.expansion.evidence(
-                self.expansion.comparisons[claim.name], level_of(claim), self.plan.sweeps
-            )
-            for claim in self.plan.claims
-            if claim.covered
-        }
+        self.evidence = evidence_of(self.plan, self.expansion)
+        self._holds = holds_of(self.plan, self.expansion)
         self.cut_short: set[str] = set()
         """Last jobs that ran out of time. Each stands in `jobs` for the rest of its run."""
         self.jobs = self._still_to_begin()
@@ -71,19 +66,11 @@ class Remaining:
         minutes = [
             other.end_minute + delay(self.expansion, other, job) - queue for other in earlier
         ]
-        if moment := self.standing.campaign.experiments[job.experiment].not_before:
+        moment = self.standing.campaign.experiments[job.experiment].not_before
+        if moment and not job.smoke:
             minutes.append(self.plan.clock.minute(moment))
         run = self.expansion.run_of(job)
         return max([self._holds.get(run, 0) if run else 0, *minutes])
-
-    @cached_property
-    def _holds(self) -> dict[Run, int]:
-        holds: dict[Run, int] = {}
-        for name, runs in self.evidence.items():
-            moment = self.expansion.comparisons[name].claim.on_hold
-            minute = self.plan.clock.minute(moment) if moment else 0
-            holds |= {run: min(minute, holds.get(run, minute)) for run in runs}
-        return holds
 
     def last_safe_start(self, claim: str) -> tuple[int | None, bool]:
         """When the first of a required claim's remaining jobs must start, and if that is too late.

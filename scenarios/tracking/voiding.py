@@ -1,15 +1,20 @@
 """Results that do not count: those that the user voids, and those built on a missing parent."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from runplan.models.errors import Finding, InputError, suggest
-from runplan.models.plan import Job
+from runplan.models.evidence import evidence_of
+from runplan.models.expansion import Expansion
+from runplan.models.plan import Job, Plan
 from runplan.models.runs import Run, token
 from runplan.models.ways import spellings
 from runplan.scenarios.tracking.history import History, live, name_of_run, resume_point
+
+SET_ASIDE = ("orphan", "repeat")
+"""The causes of finished jobs that may count after all."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,54 @@ def _no_match(pattern: str, facts: tuple[Job, ...], void: Void) -> Finding:
     choices = dict.fromkeys([*(job.experiment for job in facts), *(job.id for job in facts)])
     fix = None if when else suggest(pattern, choices) or "give the ledger with --ledger"
     return Finding(f"--void `{pattern}` matches no job that began{when or ' so far'}", fix=fix)
+
+
+def void_stages(history: History, plan: Plan) -> bool:
+    """Voids the runs that waited for a claim with a newly voided result. True if there were any."""
+    before = {_attempt(job) for job in plan.facts if job.cause == "void"}
+    voided = [job for job in history.facts if job.cause == "void" and _attempt(job) not in before]
+    stages = [name for name, spec in plan.campaign.experiments.items() if spec.after_claims]
+    if not voided or not stages:
+        return False
+    # The plan's levels, and so what each stage read, are those of the plan's own campaign.
+    expansion = Expansion(plan.campaign)
+    evidence = evidence_of(plan, expansion)
+    runs = {job.id: expansion.run_of(job) for job in plan.jobs}
+    spoiled_from = {}
+    for stage in stages:
+        read = {run for claim in expansion.awaited(stage) for run in evidence.get(claim, ())}
+        starts = (job.start_minute for job in voided if runs.get(job.id) in read)
+        spoiled_from[stage] = min(starts, default=math.inf)
+    spoiled = [
+        run
+        for run, attempts in history.runs.items()
+        if (jobs := live(attempts))
+        and jobs[0].start_minute >= spoiled_from.get(run.experiment, math.inf)
+    ]
+    for run in spoiled:
+        history.write_off_run(run, "void")
+    return bool(spoiled)
+
+
+def with_standing_orphans(facts: Sequence[Job], known: Iterable[Job]) -> Iterator[Job]:
+    """Orphans stay orphans unless a result that began before them has come to light.
+
+    Judged again, one that lacked a sweep's last trial would count once a plan has fewer trials.
+    """
+    before = {_attempt(job): job for job in known}
+    results = {
+        key for key, job in before.items() if job.state != "failed" or job.cause in SET_ASIDE
+    }
+    found = (job.start_minute for job in live(facts) if _attempt(job) not in results)
+    earliest = min(found, default=math.inf)
+    for job in facts:
+        old = before.get(_attempt(job), job)
+        stands = old.cause == "orphan" and job.state == "done" and job.start_minute < earliest
+        yield old if stands else job
+
+
+def _attempt(job: Job) -> tuple[str, int]:
+    return job.id, job.start_minute
 
 
 def write_off_orphans(history: History, sweeps: Mapping[str, int]) -> dict[Run, Run]:

@@ -120,3 +120,18 @@ def test_a_sweep_keeps_its_trials_once_it_has_been_read():
     plan = planned(make_campaign(experiments=experiments, budget={"gpu_hours": 6}))
     new = replanned(plan, as_planned(plan, 2), now=2, overrides=["budget.gpu_hours=99"]).plan
     assert (new.sweeps, ids(new, "failed"), new.required_met) == ({"tune": 4}, [], True)
+
+
+def test_a_run_that_lacked_a_trial_stays_set_aside_until_the_trial_turns_up():
+    experiments = {
+        "tune": {"time": "1h", "trials": "2..4"},
+        "train": {"time": "2h", "after": "tune"},
+    }
+    plan = planned(make_campaign(experiments=experiments, budget={"gpu_hours": 7}))
+    rows = as_planned(plan, 4)
+    partial = [entry for entry in rows if not entry.name.endswith("t4")]
+    # Of the 7 GPU-hours, 5 are spent and 2 go to `train` again, so there is no fourth trial.
+    first = replanned(plan, partial, now=4).plan
+    assert (first.sweeps, ids(first, "planned")) == ({"tune": 3}, ["train.s1"])
+    assert replanned(first, partial, now=4).plan == first
+    assert ids(replanned(first, rows, now=4).plan, "planned") == []

@@ -115,3 +115,22 @@ def test_a_pin_that_no_longer_fits_names_its_keys():
     plan = planned(stages(pin=True))
     with pytest.raises(InputError, match=r"claims\.pilot\.pin.*budget\.gpu_hours"):
         replanned(plan, [], now=0, overrides=["budget.gpu_hours=0.5"])
+
+
+@pytest.mark.parametrize(
+    ("void", "redone"), [("small", ["big.s1", "score.s1", "small.s1"]), ("aside", ["aside.s1"])]
+)
+def test_a_void_passes_through_the_stages_that_waited_for_its_claim(void, redone):
+    experiments = {
+        "aside": {"time": "1h"},
+        "small": {"time": "1h"},
+        "big": {"time": "2h", "after_claims": "pilot"},
+        "score": {"time": "1h", "after": "big"},
+    }
+    needs = {"pilot": "small", "final": "score", "other": "aside"}
+    claims = {name: {"needs": experiment} for name, experiment in needs.items()}
+    plan = planned(make_campaign(experiments=experiments, claims=claims))
+    first = replanned(plan, as_planned(plan, 9), 9, void=[void]).plan
+    assert ids(first, "failed") == ids(first, "planned") == redone
+    again = replanned(first, as_planned(first, 20), 20).plan
+    assert (ids(again, "failed"), ids(again, "planned")) == (redone, [])
