@@ -24,22 +24,22 @@ def checked_settings(
     """Settings whose time limit runs from this call."""
     errors: list[Finding] = []
 
-    def read(name: str, value: object, parse: Callable[[Any], T]) -> T | None:
+    def read(flag: str, value: object, parse: Callable[[Any], T]) -> T | None:
         try:
             return None if value is None else parse(value)
         except ValueError as error:
-            errors.append(Finding(f"the {name}: {error}"))
+            errors.append(Finding(str(error), file=flag))
             return None
 
     settings = Settings(
-        time_limit=read("time limit", time_limit, _seconds),
-        work_limit=read("work limit", work_limit, _positive),
-        gap=read("gap", gap, parse_share) or 0,
-        workers=read("number of workers", workers, lambda n: _between(n, 1, MAX_WORKERS)),
-        seed=read("seed", seed, lambda n: _between(n, 0, MAX_SEED)) or 0,
+        time_limit=read("--time-limit", time_limit, _seconds),
+        work_limit=read("--work-limit", work_limit, _positive),
+        gap=read("--gap", gap, parse_share) or 0,
+        workers=read("--workers", workers, lambda n: _between(n, 1, MAX_WORKERS)),
+        seed=read("--seed", seed, lambda n: _between(n, 0, MAX_SEED)) or 0,
     )
     if time_limit is not None and work_limit is not None:
-        errors.append(Finding("a work limit replaces the time limit", fix="give one of them"))
+        errors.append(Finding("--work-limit replaces --time-limit", fix="give one of them"))
     if errors:
         raise InputError(*errors)
     return settings.begun()

@@ -19,6 +19,7 @@ from runplan.scenarios.tracking.progress import GRACE_MINUTES
 from runplan.scenarios.tracking.quotas import as_overrides, pool_quotas
 from runplan.scenarios.tracking.replanning import MIN_GAIN, Replanned, replan_from
 from runplan.solver.request import Settings
+from runplan.terminal import words
 
 
 def replan(
@@ -43,8 +44,8 @@ def replan(
 ) -> Replanned:
     """The new plan, verified, and how it differs from the old one. It writes nothing.
 
-    Without `campaign` it is the plan's own, and without `now` it is the present. The options
-    are those of `runplan replan`.
+    Without `campaign` it is the plan's own, and without `ledger` and `now` no time has passed.
+    The options are those of `runplan replan`.
     """
     settings = checked_settings(time_limit, work_limit, gap, workers, seed)
     request = Request(given_plan(plan), campaign, overrides)
@@ -72,6 +73,15 @@ class Request:
         # The plan's own campaign already holds its overrides.
         self.overrides = (() if campaign else plan.overrides) + listed_overrides(overrides)
 
+    def standing(self, news: News, quota: FilePath | None) -> tuple[Standing, list[str]]:
+        """With the overrides that the `quota` file comes to."""
+        standing = take_stock(self.plan, self.loaded.campaign, news)
+        if quota is None:
+            return standing, []
+        limits = as_overrides(pool_quotas(standing, read_quotas(str(quota))))
+        limited = given_campaign(standing.campaign, limits, self.plan.start).campaign
+        return standing.under(limited), limits
+
     def warnings(self, also_set: Sequence[str] = ()) -> Iterator[str]:
         yield from map(str, self.loaded.warnings)
         repeated = {_key(override) for override in (*self.overrides, *also_set)}
@@ -95,20 +105,18 @@ def replanned(
     min_gain: float | str,
     fresh: bool,
 ) -> Replanned:
-    plan, limits = request.plan, []
-    standing = take_stock(plan, request.loaded.campaign, _at_present(plan, news))
-    if quota is not None:
-        limits = as_overrides(pool_quotas(standing, read_quotas(str(quota))))
-        standing = standing.under(given_campaign(standing.campaign, limits, plan.start).campaign)
+    standing, limits = request.standing(news, quota)
     result = replan_from(standing, settings, min_gain=checked_gain(min_gain), fresh=fresh)
     if result.unmet_pins:
         raise InputError(*map(request.loaded.locate, result.unmet_pins))
-    new = result.plan.model_copy(update={"overrides": (*request.overrides, *limits)})
+    # With no news the solver leaves `now_minute` unset, and every re-plan has one.
+    update = {"overrides": (*request.overrides, *limits), "now_minute": standing.now}
+    new = result.plan.model_copy(update=update)
     return replace(
         result,
         plan=new,
         difference=replace(result.difference, after=new),
-        warnings=(*request.warnings(limits), *_unheard_of(standing), *result.warnings),
+        warnings=(*request.warnings(limits), *unheard_of(standing, news), *result.warnings),
     )
 
 
@@ -119,17 +127,16 @@ def checked_gain(min_gain: float | str) -> float:
         raise InputError(Finding(str(error), file="--min-gain")) from None
 
 
-def _at_present(plan: Plan, news: News) -> News:
-    """With no ledger, the minutes that it takes to read a plan do not put it out of date."""
-    if news.now is not None or news.ledger is not None:
-        return news
-    present, planned_at = present_minute(plan), plan.now_minute or 0
-    return replace(news, now=present if present >= planned_at + GRACE_MINUTES else planned_at)
-
-
-def _unheard_of(standing: Standing) -> Iterator[str]:
+def unheard_of(standing: Standing, news: News) -> Iterator[str]:
+    """Warnings that the re-plan may not be of the present."""
+    behind = present_minute(standing.plan) - standing.now
+    if news.ledger is None and news.now is None and behind >= GRACE_MINUTES:
+        yield (
+            f"this is as of the old plan's moment, {words.duration(behind)} ago; for the present, "
+            "give --ledger FILE, or --now now if nothing has run since"
+        )
     due = [j for j in standing.plan.jobs if not j.is_fact and j.start_minute < standing.now]
-    if due and standing.news.ledger is None:
+    if due and news.ledger is None:
         yield (
             f"{len(due):,} of the old plan's jobs should have begun. With no --ledger, they are "
             "taken as not begun"

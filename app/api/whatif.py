@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from runplan.api.effort import checked_settings
 from runplan.api.given import given_campaign, given_plan, listed_overrides
-from runplan.api.replan import Request, checked_gain
+from runplan.api.replan import Request, checked_gain, unheard_of
 from runplan.api.standing import When, load_news
 from runplan.models.campaign import Campaign
 from runplan.models.errors import Finding, InputError
@@ -14,7 +14,7 @@ from runplan.models.plan import Plan
 from runplan.readers.documents import read_document
 from runplan.readers.scenarios import scenarios_in
 from runplan.readers.text import FilePath
-from runplan.scenarios.tracking.facts import News, Standing, take_stock
+from runplan.scenarios.tracking.facts import News, Standing
 from runplan.scenarios.tracking.replanning import MIN_GAIN, nothing_new
 from runplan.scenarios.tracking.whatif import Outcome, Scenario, try_scenarios
 from runplan.solver.request import Settings
@@ -43,7 +43,10 @@ def whatif(
     scenarios: Scenarios | None = None,
     ledger: Ledger | FilePath | None = None,
     now: When | None = None,
+    quota: FilePath | None = None,
     void: Sequence[str] = (),
+    void_since: When | None = None,
+    void_until: When | None = None,
     charge_strangers: bool = False,
     min_gain: float = MIN_GAIN,
     time_limit: float | None = None,
@@ -59,8 +62,17 @@ def whatif(
     """
     settings = checked_settings(time_limit, work_limit, gap, workers, seed)
     request = Request(given_plan(plan), campaign, overrides if scenarios else ())
-    news = load_news(request.clock, ledger, now, charge_strangers=charge_strangers, void=void)
-    return compared(request, news, settings, scenarios or single(overrides), min_gain)
+    news = load_news(
+        request.clock,
+        ledger,
+        now,
+        charge_strangers=charge_strangers,
+        void=void,
+        void_since=void_since,
+        void_until=void_until,
+    )
+    cases = scenarios or single(overrides)
+    return compared(request, news, settings, cases, quota=quota, min_gain=min_gain)
 
 
 def single(overrides: Sequence[str]) -> Scenarios:
@@ -69,9 +81,15 @@ def single(overrides: Sequence[str]) -> Scenarios:
 
 
 def compared(
-    request: Request, news: News, settings: Settings, scenarios: Scenarios, min_gain: float | str
+    request: Request,
+    news: News,
+    settings: Settings,
+    scenarios: Scenarios,
+    *,
+    quota: FilePath | None,
+    min_gain: float | str,
 ) -> WhatIf:
-    standing = take_stock(request.plan, request.loaded.campaign, news)
+    standing, limits = request.standing(news, quota)
     cases = _cases(standing, scenarios)
     has_baseline = not nothing_new(standing) and all(case.overrides for case, _ in cases)
     extra = [(Scenario(AS_IT_STANDS, ()), standing)] if has_baseline else []
@@ -82,7 +100,7 @@ def compared(
         tuple(outcomes[len(extra) :]),
         outcomes[0] if has_baseline else None,
         standing.strangers,
-        (*request.warnings(list(in_all)), *standing.warnings),
+        (*request.warnings([*in_all, *limits]), *unheard_of(standing, news), *standing.warnings),
     )
 
 

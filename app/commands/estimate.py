@@ -54,7 +54,7 @@ def command(
     list_: Annotated[bool, typer.Option("--list", help="List the presets and GPUs.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Cost one run: time, memory, its smoke test and cheaper designs.
+    """Cost one run: time, memory, smoke test, cheaper designs.
 
     For example: runplan estimate --model llama-3-8b --method lora --tokens 100M --gpu h100
     """

@@ -8,14 +8,6 @@ import typer
 
 from runplan.commands import options, output, tracking
 
-VoidSince = Annotated[
-    str | None,
-    typer.Option("--void-since", metavar="MOMENT", help="Void only jobs that began from then on."),
-]
-VoidUntil = Annotated[
-    str | None,
-    typer.Option("--void-until", metavar="MOMENT", help="Void only jobs that began before then."),
-]
 Fresh = Annotated[
     bool, typer.Option("--fresh", help="Keep the facts, but none of the old plan's choices.")
 ]
@@ -30,8 +22,8 @@ def command(
     overrides: options.Overrides = None,
     quota: tracking.QuotaFile = None,
     void: tracking.Void = None,
-    void_since: VoidSince = None,
-    void_until: VoidUntil = None,
+    void_since: tracking.VoidSince = None,
+    void_until: tracking.VoidUntil = None,
     charge_strangers: tracking.ChargeStrangers = False,
     min_gain: tracking.MinGain = tracking.DEFAULT_MIN_GAIN,
     fresh: Fresh = False,

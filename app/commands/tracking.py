@@ -26,6 +26,14 @@ Void = Annotated[
         help="Discard results and all that read them: train, a job id, 'train,lr=0.1'. Repeatable.",
     ),
 ]
+VoidSince = Annotated[
+    str | None,
+    typer.Option("--void-since", metavar="MOMENT", help="Void only jobs that began from then on."),
+]
+VoidUntil = Annotated[
+    str | None,
+    typer.Option("--void-until", metavar="MOMENT", help="Void only jobs that began before then."),
+]
 MinGain = Annotated[
     str,
     typer.Option(

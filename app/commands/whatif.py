@@ -28,7 +28,10 @@ def command(
     plan: options.OptionalPlanFile = None,
     ledger: options.LedgerFile = None,
     now: options.Now = None,
+    quota: tracking.QuotaFile = None,
     void: tracking.Void = None,
+    void_since: tracking.VoidSince = None,
+    void_until: tracking.VoidUntil = None,
     charge_strangers: tracking.ChargeStrangers = False,
     min_gain: tracking.MinGain = tracking.DEFAULT_MIN_GAIN,
     time_limit: options.TimeLimit = None,
@@ -63,9 +66,16 @@ def command(
             old = solve(given_campaign(source).campaign, share_of(settings, 2)).plan
         request = Request(old, source, changes if scenarios else ())
         news = load_news(
-            request.clock, ledger, now, charge_strangers=charge_strangers, void=void or ()
+            request.clock,
+            ledger,
+            now,
+            charge_strangers=charge_strangers,
+            void=void or (),
+            void_since=void_since,
+            void_until=void_until,
         )
-        result = compared(request, news, settings, scenarios or single(changes), min_gain)
+        cases = scenarios or single(changes)
+        result = compared(request, news, settings, cases, quota=quota, min_gain=min_gain)
     if as_json:
         output.print_json(_data(result))
     else:

@@ -39,6 +39,9 @@ def read_ledger(path: FilePath, zone: ZoneInfo = _UTC, start: datetime | None = 
         records = read_records(text, file, _is_sacct, is_sound)
     if records is not None:
         return ledger_of(records, file, zone)
+    if re.search(r"(?i)\bGrpTRES", text):
+        message = "this is the output of sshare or sacctmgr, which lists no jobs"
+        raise InputError(Finding(message, fix="give it to --quota", file=file))
     if headless := headless_records(text, file, zone):
         return ledger_of(headless[0], file, zone, warnings=[headless[1]])
     return _from_table(read_table(file, COLUMNS, text=text), clock)

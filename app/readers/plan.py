@@ -8,7 +8,7 @@ from runplan.models.limits import MAX_PLAN_BYTES
 from runplan.models.plan import PLAN_VERSION, Plan
 from runplan.models.validation.consistency import inconsistencies
 from runplan.readers.documents import Document, parse_json
-from runplan.readers.text import FilePath, file_label, read_text
+from runplan.readers.text import STANDARD_INPUT, FilePath, file_label, read_text
 
 _MOST_SHOWN = 5
 _REMEDY = "restore it from a copy, or write a new one with `runplan plan`"
@@ -18,6 +18,9 @@ def read_plan(path: FilePath) -> Plan:
     """Reads the file, or the `plan.json` in a folder. Its limits are the verifier's to check."""
     if Path(path).is_dir():
         path = Path(path, "plan.json")
+    if str(path) != STANDARD_INPUT and not Path(path).exists():
+        fix = "`runplan plan` writes one, and --plan names one that is elsewhere"
+        raise InputError(Finding("no such file", fix=fix, file=str(path)))
     text, file = read_text(path, max_bytes=MAX_PLAN_BYTES), file_label(path)
     if text.strip() and not text.lstrip().startswith("{"):
         fix = "give the `plan.json` that `runplan plan` wrote"

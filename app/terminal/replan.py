@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rich.console import RenderableType
 
+from runplan.commands.options import DEFAULT_PLAN
 from runplan.models.ledger import Entry
 from runplan.models.plan import Job, Plan
 from runplan.scenarios.explain.fixes import Fixes
@@ -106,5 +107,7 @@ def _next_steps(result: Replanned, file: Path) -> Iterator[RenderableType]:
         steps.append(["runplan replan --fresh", "search again, however much that changes"])
     if any(not job.is_fact for job in plan.jobs):
         steps.append(["runplan export --to slurm", "job scripts for what is left"])
+    if steps and file != DEFAULT_PLAN:
+        yield Hanging(f"Next, each with --plan {shlex.quote(str(file))}:")
     if steps:
         yield table(steps)

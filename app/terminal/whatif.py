@@ -28,7 +28,8 @@ def whatif_output(result: WhatIf, *, every: bool = False) -> Iterator[Renderable
         for outcome in outcomes:
             yield from _in_brief(outcome, every)
     yield ""
-    yield Hanging("Nothing was written. `runplan replan` with the same --set makes it the plan.")
+    how = "the same flags" if len(result.outcomes) == 1 else "a scenario's --set"
+    yield Hanging(f"Nothing was written. `runplan replan` with {how} makes it the plan.")
 
 
 def _side_by_side(plan: Plan, outcomes: Sequence[Outcome]) -> RenderableType:

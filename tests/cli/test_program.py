@@ -56,13 +56,13 @@ def test_quick_commands_import_nothing_slow(
         (["plna"], "No such command 'plna'"),
         (["plan", "--time-limt", "3"], "--time-limit"),
         (["plan", "--seed", "x"], "--seed"),
-        (["plan", "--seed", "-1"], "the seed: expected 0 to"),
-        (["plan", "--time-limit", "0"], "the time limit: expected more than 0"),
-        (["plan", "--time-limit", "nan"], "the time limit: expected a finite number"),
-        (["plan", "--work-limit", "inf"], "the work limit: expected a finite number"),
+        (["plan", "--seed", "-1"], "--seed: expected 0 to"),
+        (["plan", "--time-limit", "0"], "--time-limit: expected more than 0"),
+        (["plan", "--time-limit", "nan"], "--time-limit: expected a finite number"),
+        (["plan", "--work-limit", "inf"], "--work-limit: expected a finite number"),
         (["plan", "--time-limit", "1", "--work-limit", "1"], "give one of them"),
-        (["plan", "--gap", "5"], "the gap: `5` is not a share"),
-        (["plan", "--workers", "0"], "the number of workers"),
+        (["plan", "--gap", "5"], "--gap: `5` is not a share"),
+        (["plan", "--workers", "0"], "--workers: expected 1 to"),
         (["plan", "absent.yaml"], "absent.yaml"),
     ],
 )
@@ -72,8 +72,8 @@ def test_a_bad_command_line_exits_with_2_and_one_json_object(
     write_campaign(make_campaign())
     outcome = run_cli(*arguments, "--json")
     assert outcome.code == 2
-    assert cause in outcome.stdout
-    assert len(outcome.json["errors"]) == 1
+    (error,) = outcome.json["errors"]
+    assert cause in f"{error['file']}: {error['message']}; {error['fix']}"
     assert outcome.stderr.startswith("error: ")
     assert not Path("plan").exists()
 

@@ -176,3 +176,42 @@ def test_status_gives_the_expected_totals_of_the_known_traps(folder):
         outcome = run_cli("status", "--ledger", cases / name, "--json")
         if not (outcome.code == 2 and expected.get("may_refuse")):
             assert outcome.json["total_gpu_hours"] == pytest.approx(expected["total_gpu_hours"])
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--ledger", "sacct.txt", "--now", "10h", "--quota", "sshare.txt"],
+        ["--ledger", "ledger.csv", "--now", "15h", "--void", "*", "--void-until", "1h"],
+    ],
+)
+def test_whatif_foretells_the_replan_with_the_same_flags(paper, flags):
+    foretold, done = (run_cli(name, *flags, "--json", *QUICK).json for name in ("whatif", "replan"))
+    keys = ("score_after", "changed", "cancel", "add")
+    assert [foretold[key] for key in keys] == [done[key] for key in keys]
+    assert done["changed"] == ["main"]
+
+
+@pytest.mark.parametrize("command", ["whatif", "replan"])
+def test_with_no_ledger_and_no_now_no_time_passes(folder, command):
+    plan = planned(seeds(start="2020-01-06"))
+    write_plan(plan, Path("plan"), write_campaign(plan.campaign))
+    outcome = run_cli(command, "--json", *QUICK)
+    assert (outcome.json["score_after"], "--now now" in outcome.text) == (30, True)
+    assert run_cli(command, "--now", "now", "--json", *QUICK).json["lost"] == ["main"]
+
+
+def test_the_next_steps_name_a_plan_that_was_written_elsewhere(paper):
+    assert "--plan later/plan.json" in run_cli("replan", "--out", "later", *QUICK).text
+
+
+def test_a_quota_given_as_the_ledger_and_a_missing_plan_say_what_to_do(paper):
+    assert "give it to --quota" in run_cli("status", "--ledger", "sshare.txt").text
+    Path("plan/plan.json").unlink()
+    assert "`runplan plan` writes one" in run_cli("replan").text
+
+
+def test_a_smoke_test_does_not_wait_for_its_experiments_data(folder):
+    experiments = {"train": {"time": "10h", "not_before": "3d"}}
+    write_plan(planned(seeds(1, smoke=True, experiments=experiments)), Path("plan"))
+    assert run_cli("status", "--now", "0m", "--json").json["submit_now"] == ["train.smoke"]
