@@ -18,3 +18,7 @@ MAX_FILE_BYTES = 16 * 2**20
 MAX_PLAN_BYTES = 2**30
 MAX_NESTING = 50
 MAX_ALIASED_VALUES = 500_000
+MAX_WORKBOOK_BYTES = 200_000_000
+"""Unpacked."""
+MAX_SHEET_CELLS = 5_000_000
+"""From A1 to the last filled row and column."""

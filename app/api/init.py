@@ -5,11 +5,13 @@ from pathlib import Path
 
 from runplan.files import write_atomically
 from runplan.models.errors import Finding, InputError
+from runplan.models.values import parse_number
 from runplan.readers.campaign_schema import SCHEMA_FILE
-from runplan.readers.text import FilePath
+from runplan.readers.text import STANDARD_INPUT, FilePath
 from runplan.scenarios.examples import example_text
 
 SCHEMA_NAME = "campaign.schema.json"
+_NOT_YAML = (".json", ".csv", ".tsv", ".md", ".xlsx", ".xls", ".ods", ".sh", ".sbatch")
 _BLANK = Path(__file__).with_name("blank_campaign.yaml")
 
 
@@ -29,7 +31,7 @@ def init(
     source: FilePath | None = None,
     deadline: str | None = None,
     gpus: int | None = None,
-    gpu_hours: float | None = None,
+    gpu_hours: float | str | None = None,
     force: bool = False,
 ) -> Written:
     """Writes a commented campaign: a blank one, a bundled `example`, or a draft from `source`.
@@ -37,13 +39,16 @@ def init(
     `deadline`, `gpus` and `gpu_hours` go into a draft. Only `force` replaces a file.
     """
     file = Path(path)
+    if str(file) == STANDARD_INPUT or file.suffix.lower() in _NOT_YAML:
+        fix = "name a .yaml file; a file to draft from goes after --from"
+        raise InputError(Finding(f"`{file}` is no name for the YAML file to write", fix=fix))
     if file.exists() and not force:
         fix = "name another file, or replace it with --force"
         raise InputError(Finding("this file exists already", fix=fix, file=str(file)))
     if source is not None and example is not None:
         raise InputError("give an example or a file to draft from, not both")
     if source is not None:
-        text, notes = _drafted(file, Path(source), deadline, gpus, gpu_hours)
+        text, notes = _drafted(file, Path(source), deadline, gpus, _budget(gpu_hours))
     elif (deadline, gpus, gpu_hours) != (None, None, None):
         message = "a deadline, GPUs and GPU-hours go only into a draft from a file (--from)"
         raise InputError(Finding(message, fix="leave them out, and edit the file afterwards"))
@@ -55,6 +60,13 @@ def init(
     if not schema.exists() or (force and not schema.samefile(file)):
         write_atomically(schema, SCHEMA_FILE.read_bytes())
     return Written(file, schema, notes)
+
+
+def _budget(gpu_hours: float | str | None) -> float | None:
+    try:
+        return None if gpu_hours is None else parse_number(gpu_hours)
+    except ValueError as error:
+        raise InputError(Finding(str(error), file="--gpu-hours")) from None
 
 
 def _drafted(

@@ -25,7 +25,7 @@ Gpus = Annotated[
     int | None, typer.Option("--gpus", metavar="N", help="For --from: GPUs you may use at once.")
 ]
 GpuHours = Annotated[
-    float | None, typer.Option("--gpu-hours", metavar="N", help="For --from: the budget.")
+    str | None, typer.Option("--gpu-hours", metavar="N", help="For --from: the budget.")
 ]
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from runplan.drafts.ablation_rows import Variant
 from runplan.drafts.outline import GUESSED_MINUTES, duration_text
 from runplan.drafts.yaml_text import Entry
+from runplan.models.values import Scalar
 from runplan.terminal import words
 
 _STATED_ABOVE = re.compile(r"(?i)base\w*\D{0,30}(\d+(?:\.\d{1,2})?)\s*(?:gpu|[ahv]100)[-\s]?h")
@@ -26,7 +27,7 @@ class Arm(NamedTuple):
 
     variant: Variant
     parameter: str
-    value: str
+    value: Scalar
 
 
 class Unit(NamedTuple):

@@ -1,5 +1,6 @@
 """A campaign from a table with one variant in each row."""
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,11 @@ from runplan.drafts.outline import Outline, parameter_name, slug, unique
 from runplan.drafts.yaml_text import Entry
 from runplan.models.claims import PRIORITIES, Priority
 from runplan.models.errors import Finding, InputError
+from runplan.models.runs import token
+from runplan.models.values import Scalar
+from runplan.models.yaml_data import plain_scalar
 from runplan.readers.tables import Table, header_key, read_tables
+from runplan.terminal.words import scalar
 
 # From the surest to the least sure.
 _BASELINE_NAMES = (
@@ -70,18 +75,31 @@ def _arms(variants: Sequence[Variant], has_baseline: bool, outline: Outline) -> 
     arms: list[Arm] = []
     taken: dict[str, set[str]] = {}
     for variant in variants:
-        parameter, before, value = _change(variant)
+        parameter, before, text = _change(variant)
+        value = _typed(text)
         if parameter not in taken:
-            outline.defaults[parameter] = before or (_BASELINE_VALUE if has_baseline else "default")
-            taken[parameter] = {str(outline.defaults[parameter])}
-        if value in taken[parameter]:
+            if before is None and isinstance(value, bool) and has_baseline:
+                before = token(not value)
+            elif before is None:
+                before = _BASELINE_VALUE if has_baseline else "default"
+                outline.unknown_defaults.add(parameter)
+            outline.defaults[parameter] = _typed(before)
+            taken[parameter] = {scalar(outline.defaults[parameter])}
+        if scalar(value) in taken[parameter]:
             outline.remarks.append(
-                f"line {variant.row.line} repeats `{value}` and is costed as a run of its own"
+                f"line {variant.row.line} repeats `{text}` and is costed as a run of its own"
             )
-        value = unique(value, taken[parameter], joint=" #")
-        taken[parameter].add(value)
+            value = unique(scalar(value), taken[parameter], joint=" #")
+        taken[parameter].add(scalar(value))
         arms.append(Arm(variant, parameter, value))
     return arms
+
+
+def _typed(text: str) -> Scalar:
+    """A number, true or false as such, unless it would reach a command spelled another way."""
+    value = plain_scalar(text)
+    is_kept = isinstance(value, int | float) and math.isfinite(value)
+    return value if is_kept and token(value) == text.lower() else text
 
 
 def _change(variant: Variant) -> tuple[str, str | None, str]:

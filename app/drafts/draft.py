@@ -124,7 +124,11 @@ def _limits(outline: Outline, gpus: int | None, gpu_hours: float | None) -> list
 
 
 def _paper(outline: Outline) -> list[Entry]:
-    defaults = tuple(Entry(name, value) for name, value in outline.defaults.items())
+    stand_in = "the baseline's value is not given; put it here before a `command` uses it"
+    defaults = tuple(
+        Entry(name, value, guess=stand_in if name in outline.unknown_defaults else "")
+        for name, value in outline.defaults.items()
+    )
     resources = tuple(Entry(name, {}) for name in sorted(outline.resources))
     sections = [
         Entry("resources", under=resources, comment="To limit one, write `{at_once: 64}`."),

@@ -20,6 +20,8 @@ class Outline:
     kind: str
     """What the source was taken for: `an ablation table`."""
     defaults: Parameters = field(default_factory=dict)
+    unknown_defaults: set[str] = field(default_factory=set)
+    """The parameters whose value in the baseline the source does not give."""
     resources: set[str] = field(default_factory=set)
     """What runs use besides GPUs. The source does not say how much there is."""
     pool: list[Entry] = field(default_factory=list)

@@ -6,8 +6,10 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from runplan.models.values import Scalar
+
 WIDTH = 100
-_PLAIN = re.compile(r"[^\W\d][\w./+-]*( [\w./+-]+)*|(\d+[wdhms])+")
+_PLAIN = re.compile(r"[^\W\d][\w./+-]*( [\w./+-]+)*|(\d+[wdhms])+|\d+\.\.\d+")
 # YAML 1.1 reads these as values too, and other programs may open the file.
 _KEYWORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 
@@ -16,7 +18,7 @@ _KEYWORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 class Entry:
     """A key with its value, or with the entries under it. The key `-` is an item of a list."""
 
-    key: str
+    key: Scalar
     value: object = None
     under: tuple["Entry", ...] = ()
     comment: str = ""

@@ -14,10 +14,11 @@ from typing import Literal, NamedTuple
 
 from runplan.models.errors import Finding, InputError
 from runplan.readers.text import read_text
+from runplan.readers.workbook_size import refuse_if_huge
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-MAX_UNPACKED_WORKBOOK_BYTES = 200_000_000
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PROSE_LINES = 10
 _DELIMITERS = ",;\t|"
 _MARKDOWN_RULE = re.compile(r"[|:\s]*-[-|:\s]*")
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u200b\ufeff]")
@@ -42,6 +43,8 @@ class Grid:
     delimiter: str | None = None
     fault: Finding | None = None
     """Why the file could not be split to its end in this way."""
+    prose: tuple[str, ...] = ()
+    """The text above a Markdown table."""
 
 
 def read_grids(path: Path) -> list[Grid]:
@@ -96,7 +99,10 @@ def _markdown_tables(texts: list[str]) -> Iterator[Grid]:
             if adjoining and not _MARKDOWN_RULE.fullmatch(text[:2000]):
                 lines.append(Line(index + 1, _markdown_cells(text)))
         headings = (text.strip("# ") for text in reversed(texts[:start]) if text.startswith("#"))
-        yield Grid([line for line in lines if any(line.cells)], "markdown", next(headings, None))
+        above = texts[max(0, start - _PROSE_LINES) : start]
+        prose = tuple(_tidy(_without_markup(t)) for t in above if t.strip() and "|" not in t)
+        rows = [line for line in lines if any(line.cells)]
+        yield Grid(rows, "markdown", next(headings, None), prose=prose)
 
 
 def _markdown_cells(text: str) -> list[str]:
@@ -124,13 +130,14 @@ def _sheets(path: Path) -> list[Grid]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        _refuse_if_huge(path)
+        refuse_if_huge(path)
         with path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
         shown = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         grids = []
         for sheet in map(workbook.get_sheet_by_name, shown):
-            rows = [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+            cells = sheet.to_python(skip_empty_area=False)
+            rows = [["" if cell == "" else _cell_text(cell) for cell in row] for row in cells]
             for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
                 # A cell that is merged downwards speaks for each of its rows.
                 for row in rows[top + 1 : bottom + 1]:
@@ -143,16 +150,6 @@ def _sheets(path: Path) -> list[Grid]:
         fix = "save it again without a password, or as CSV"
         raise InputError(Finding(message, fix=fix, file=str(path))) from None
     return grids
-
-
-def _refuse_if_huge(path: Path) -> None:
-    size = path.stat().st_size
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-    if size > MAX_UNPACKED_WORKBOOK_BYTES:
-        message = f"the workbook unpacks to over {MAX_UNPACKED_WORKBOOK_BYTES // 10**6} MB"
-        raise InputError(Finding(message, fix="save the one sheet as CSV", file=str(path)))
 
 
 def _cell_text(value: object) -> str:

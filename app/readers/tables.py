@@ -207,7 +207,7 @@ def _table(header: _Header, columns: Sequence[Column], file: str) -> Table:
     )
     above = tuple(" ".join(filter(None, line.cells)) for line in grid.lines[: header.position])
     written = {name: titles[position] for name, position in places.items()}
-    return Table(file, grid.name, header.line.number, written, rows, above)
+    return Table(file, grid.name, header.line.number, written, rows, (*grid.prose, *above))
 
 
 def _spare_titles(titles: list[str], used: set[int]) -> dict[str, int]:

@@ -76,7 +76,7 @@ def test_a_draft_takes_its_limits_from_the_flags() -> None:
         (["--example", "first", "--from", "runs.csv"], "not both"),
         (["--gpus", "3"], "--from"),
         (["--from", "absent.csv"], "absent.csv"),
-        (["runs.csv", "--from", "runs.csv", "--force"], "replace the file that it is made from"),
+        (["runs.csv", "--from", "runs.csv", "--force"], "no name for the YAML file"),
     ],
 )
 def test_bad_input_writes_nothing(folder: Path, arguments: list[str], cause: str) -> None:

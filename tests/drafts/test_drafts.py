@@ -198,3 +198,27 @@ def test_a_folder_of_scripts() -> None:
     assert "setup.sh" in draft.notes[1]
     command = fill(campaign.experiments["a"].command, {"seed": 2})
     assert subprocess.check_output(["sh", "-c", command], text=True) == "42 {SEED}\n"
+
+
+def test_values_keep_their_kind_and_a_stand_in_for_the_baseline_is_marked() -> None:
+    rows = "baseline,,1\na,gate=false,2\nb,batch: 64 -> 256,3\nc,tag=007,4\nd,batch=256,5"
+    campaign, draft = drafted("t.csv", f"variant,change,multiplier\n{rows}")
+    assert campaign.defaults == {"gate": True, "batch": 64, "tag": "baseline"}
+    ablated = [value for c in campaign.claims.values() for (value,) in c.ablate.values()]
+    assert ablated == [False, 256, "007", "256 #2"]
+    assert draft.text.count("GUESS: the baseline's value") == 1
+    assert tiers(campaign) == [0, 15, 0]
+
+
+def test_the_baselines_hours_may_stand_in_the_prose_above_a_markdown_table() -> None:
+    text = "# Plan\n\n**Baseline:** 40 GPU-hours\n\n| variant | multiplier |\n|-|-|\n| a | 2× |"
+    assert tiers(drafted("t.md", text)[0]) == [0, 80, 0]
+
+
+def test_init_takes_a_budget_with_a_separator_and_never_writes_yaml_over_a_table() -> None:
+    Path("t.csv").write_text(TABLE, "utf-8")
+    assert run_cli("init", "--from", "t.csv", "--gpu-hours", "1,000").code == 0
+    assert "gpu_hours: 1000" in Path("campaign.yaml").read_text("utf-8")
+    outcome = run_cli("init", "t.csv", "--force")
+    assert (outcome.code, "after --from" in outcome.text) == (2, True)
+    assert Path("t.csv").read_text("utf-8") == TABLE

@@ -61,3 +61,17 @@ def test_a_doubtful_table_is_refused(text: str, message: str) -> None:
 def test_a_number_with_two_readings_is_refused() -> None:
     with pytest.raises(ValueError, match="decimal mark or a thousands mark"):
         read_table("t", COLUMNS, text="name;hours\na;1,250").rows[0].number("hours")
+
+
+@pytest.mark.parametrize("cell", ["XFD1048576", "XFD999", "K1000000"])
+def test_a_stray_cell_far_from_the_table_is_named(tmp_path: Path, cell: str) -> None:
+    book = openpyxl.Workbook()
+    for row in [["Name", "Hours"], ["a", 1]]:
+        book.active.append(row)
+    book.active[cell].number_format = "0.0"
+    book.save(tmp_path / "styled.xlsx")
+    assert len(read_table(tmp_path / "styled.xlsx", COLUMNS).rows) == 1
+    book.active[cell] = "x"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match=f"the cell {cell} stretches"):
+        read_table(tmp_path / "t.xlsx", COLUMNS)
