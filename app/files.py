@@ -18,8 +18,13 @@ PLAN_FILE = "plan.json"
 HISTORY = "history"
 
 
-def write_atomically(path: Path, content: str | bytes, *, executable: bool = False) -> None:
-    """Makes the folder if need be. A replaced file keeps its permissions and its symlinks."""
+def write_atomically(
+    path: Path, content: str | bytes, *, executable: bool = False, durable: bool = True
+) -> None:
+    """Makes the folder if need be. A replaced file keeps its permissions and its symlinks.
+
+    `durable` waits for the disk, so that the file also outlasts a power cut.
+    """
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
     with _blaming(path):
@@ -30,8 +35,9 @@ def write_atomically(path: Path, content: str | bytes, *, executable: bool = Fal
         try:
             with draft.open("xb") as file:
                 file.write(_encoded(content))
-                file.flush()
-                os.fsync(file.fileno())
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
             if target.is_file():
                 shutil.copymode(target, draft)
             if executable:
@@ -40,7 +46,8 @@ def write_atomically(path: Path, content: str | bytes, *, executable: bool = Fal
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
-    _sync_folder(target.parent)
+    if durable:
+        _sync_folder(target.parent)
 
 
 def ensure_writable(path: Path) -> None:

@@ -56,6 +56,11 @@ class Tier:
 class NeededRun:
     name: str
     experiment: str
+    changed: Parameters
+    """Where it leaves the defaults."""
+    seed: int | None
+    trial: int | None
+    shard: int | None
     gpu_hours: float
 
 
@@ -170,7 +175,10 @@ def _baseline(tally: Tally, needs: tuple[str, ...]) -> float | None:
 
 def _needed(run: Run, tally: Tally) -> NeededRun:
     name = run_name(run.experiment, tally.expansion.config(run), run.seed, run.trial, run.shard)
-    return NeededRun(name, run.experiment, tally.gpu_hours([run]))
+    changed = tally.expansion.changed(run.changes)
+    return NeededRun(
+        name, run.experiment, changed, run.seed, run.trial, run.shard, tally.gpu_hours([run])
+    )
 
 
 def _claim_cost(comparison: Comparison, least: Tally, most: Tally) -> ClaimCost:

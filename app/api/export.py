@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,6 +19,7 @@ from runplan.models.errors import Finding, InputError, suggest
 from runplan.models.plan import Plan
 from runplan.models.values import parse_duration, parse_number, whole_minutes
 from runplan.readers.text import FilePath
+from runplan.scenarios.tracking.facts import present_minute
 
 TARGETS = ("slurm", "shell", "csv")
 _LARGEST_MARGIN = 10
@@ -34,6 +35,8 @@ class Exported:
     """The ids of the jobs that were written, in the plan's order."""
     later: int
     """How many jobs were left out because they start after `within`."""
+    without_command: int
+    """How many of the scripts have nothing to run."""
     warnings: tuple[str, ...]
 
 
@@ -53,6 +56,7 @@ def export(
     `within` keeps the jobs that start within that time of `now`, which is the present if left
     out. The other options are those of `runplan export`.
     """
+    to = to.lower()
     if to not in TARGETS:
         raise InputError(Finding(f"`{to}` is no target", fix=suggest(to, TARGETS), file="--to"))
     plan, folder = given_plan(plan), Path(out)
@@ -61,7 +65,7 @@ def export(
         jobs = [job for job in plan.jobs if job.start_minute < cutoff]
         write_atomically(folder / JOBS_TABLE, jobs_table(plan, jobs))
         ids = tuple(job.id for job in jobs)
-        return Exported(to, folder / JOBS_TABLE, ids, len(plan.jobs) - len(jobs), ())
+        return Exported(to, folder / JOBS_TABLE, ids, len(plan.jobs) - len(jobs), 0, ())
     everything = submissions(plan)
     chosen = [submission for submission in everything if submission.job.start_minute < cutoff]
     later = everything[len(chosen) :]
@@ -72,21 +76,25 @@ def export(
         files, warnings = shell_files(plan, chosen), shell_warnings(chosen)
     write_scripts(folder, files, force=force)
     ids = tuple(submission.job.id for submission in chosen)
-    return Exported(to, folder / SUBMIT_SCRIPT, ids, len(later), (*_unrunnable(chosen), *warnings))
+    idle = sum(not submission.has_command for submission in chosen)
+    notes = (*_unrunnable(chosen), *warnings)
+    return Exported(to, folder / SUBMIT_SCRIPT, ids, len(later), idle, notes)
 
 
 def _cutoff(plan: Plan, within: timedelta | str | None, now: When | None) -> float:
+    minute = load_news(plan.clock, None, now).now
     if within is None:
         return float("inf")
-    minute = load_news(plan.clock, None, now).now
     if minute is None:
-        minute = max(plan.now_minute or 0, plan.clock.minute_of(datetime.now(UTC)))
+        minute = present_minute(plan)
     return minute + whole_minutes(_option("--within", parse_duration, within))
 
 
 def _parse_margin(margin: object) -> float:
     text = str(margin).strip()
     share = parse_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    if isinstance(margin, str) and not text.endswith("%") and share > 1:
+        raise ValueError(f"`{margin}` is not a share; write it as `25%` or `0.25`")
     if not 0 <= share <= _LARGEST_MARGIN:
         raise ValueError(f"`{margin}` is not between 0% and {_LARGEST_MARGIN:.0%}; write `25%`")
     return share

@@ -92,7 +92,8 @@ def _minimum_run_set(runs: tuple[NeededRun, ...], everything: bool) -> Iterator[
         return
     groups = defaultdict(list)
     for run in runs:
-        groups[run.name if everything or len(runs) <= 12 else run.experiment].append(run.gpu_hours)
+        label = words.run_label(run.experiment, run.changed, run.seed, run.trial, run.shard)
+        groups[label if everything or len(runs) <= 12 else run.experiment].append(run.gpu_hours)
     rows = [[name, f"{len(hours):,}", words.number(sum(hours))] for name, hours in groups.items()]
     yield table(rows, ["for the required claims", "runs", "GPU-hours"], "<>>")
 

@@ -18,8 +18,10 @@ def export_output(result: "Exported") -> list[RenderableType]:
     summary = f"Wrote {result.path}, with {words.plural(len(result.jobs), 'job')}."
     if result.later:
         summary += f" That leaves {result.later:,} for a later export."
+    if result.without_command:
+        summary += f" For {result.without_command:,} of them, the campaign has no `command`."
     parts: list[RenderableType] = [Hanging(summary)]
-    if result.to == "csv":
+    if result.to == "csv" or 0 < len(result.jobs) == result.without_command:
         return parts
     script = shlex.quote(str(result.path))
     if result.to == "slurm":

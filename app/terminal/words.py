@@ -98,8 +98,14 @@ def job_label(job: Job, defaults: Parameters) -> str:
         for name, value in job.config.items()
         if name not in defaults or token(value) != token(defaults[name])
     }
-    counts = {"seed": job.seed, "trial": job.trial, "shard": job.shard}
-    parts = [f"{job.experiment} {parameters(changed)}".rstrip()]
+    label = run_label(job.experiment, changed, job.seed, job.trial, job.shard)
+    return f"{label}, part {job.segment} of {job.segments}" if job.segments > 1 else label
+
+
+def run_label(
+    experiment: str, changed: Parameters, seed: int | None, trial: int | None, shard: int | None
+) -> str:
+    counts = {"seed": seed, "trial": trial, "shard": shard}
+    parts = [f"{experiment} {parameters(changed)}".rstrip()]
     parts += [f"{name} {count}" for name, count in counts.items() if count is not None]
-    parts += [f"part {job.segment} of {job.segments}"] if job.segments > 1 else []
     return ", ".join(parts)

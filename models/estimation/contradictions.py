@@ -13,6 +13,7 @@ from runplan.models.estimation.workload import (
     format_quantity,
 )
 
+_FEWEST_PARAMETERS = 1000
 _AMOUNTS = "`dataset_size` (with `epochs`), `steps` or `tokens`"
 
 
@@ -29,7 +30,11 @@ def _model(workload: Workload) -> Iterator[Finding]:
     elif not has_model(workload) and not workload.is_measured:
         fix = "give `model` or `params`, or a measured `seconds_per_step` or `throughput_per_gpu`"
         yield Finding("there is nothing to estimate from", fix=fix)
-    if workload.params and workload.params < (workload.active_params or 0):
+    if workload.params and workload.params < _FEWEST_PARAMETERS:
+        count = format_quantity(workload.params)
+        fix = f"it counts single parameters: write `{count}M` or `{count}B`"
+        yield Finding(f"a model of {count} parameters is too small to be meant", ("params",), fix)
+    elif workload.params and workload.params < (workload.active_params or 0):
         yield Finding("it is more than `params`", ("active_params",))
     if workload.params and workload.layers and workload.hidden and not is_vision(workload):
         blocks = block_parameters(workload.layers, workload.hidden)
@@ -81,10 +86,14 @@ def _measurement(workload: Workload) -> Iterator[Finding]:
     if all(getattr(workload, key) for key in MEASURED_KEYS):
         message = "`seconds_per_step` and `throughput_per_gpu` both give the measured speed"
         yield Finding(message, fix="give one of them")
+    # An assumed batch would turn an exact measurement into a guess.
+    has_batch = workload.global_batch or workload.micro_batch
+    if workload.throughput_per_gpu and workload.steps and not has_batch:
+        message = "a measured throughput needs the batch, to time a step"
+        yield Finding(message, ("throughput_per_gpu",), "give `global_batch` or `micro_batch`")
     if not workload.seconds_per_step or workload.steps:
         return
-    # An assumed batch would turn an exact measurement into a guess.
-    if not (workload.global_batch or workload.micro_batch):
+    if not has_batch:
         message = "a measured step needs its batch, to count the steps"
         yield Finding(message, ("seconds_per_step",), "give `global_batch` or `micro_batch`")
     if workload.tokens and not workload.seq_len:
