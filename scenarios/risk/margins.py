@@ -16,8 +16,6 @@ from runplan.scenarios.risk.simulation import DEADLINE, MAX_TIME, Limit
 from runplan.solver.verifier.verify import verify
 
 _SAME_SCORE = 1e-9
-_LEEWAY = 1.04
-"""A search that must match the core's very finish would often find nothing."""
 
 
 class Needs(NamedTuple):
@@ -111,8 +109,16 @@ def _due(campaign: Campaign, claim: Claim, clock: Clock) -> int:
     return min([campaign.horizon(clock), *own])
 
 
-def around(campaign: Campaign, core: Plan, hold: int) -> Campaign:
-    """The required claims at the core's levels and by its finish; the others from `hold` on."""
+def with_max_times(campaign: Campaign, other: Campaign) -> Campaign:
+    pools = {
+        name: pool.model_copy(update={"max_time": other.pools[name].max_time})
+        for name, pool in campaign.pools.items()
+    }
+    return campaign.model_copy(update={"pools": pools})
+
+
+def around(campaign: Campaign, core: Plan, due: int, hold: int) -> Campaign:
+    """The required claims at the core's levels and by `due`; the others from `hold` on."""
     clock, kept, rows = core.clock, essentials(campaign), Expansion(campaign).comparisons
     results = defaultdict(list)
     for result in core.claims:
@@ -120,10 +126,8 @@ def around(campaign: Campaign, core: Plan, hold: int) -> Campaign:
     changes: dict[str, dict[str, object]] = {}
     for name, claim in campaign.claims.items():
         if claim.priority == "required" and all(result.covered for result in results[name]):
-            due = min(
-                _due(campaign, claim, clock), max(1, int(core.required_finish_minute * _LEEWAY))
-            )
-            changes[name] = {"deadline": f"{due}m", "pin": _pin(results[name]) or claim.pin}
+            deadline = f"{max(1, min(due, _due(campaign, claim, clock)))}m"
+            changes[name] = {"deadline": deadline, "pin": _pin(results[name]) or claim.pin}
         elif name not in kept and hold > (clock.minute(claim.on_hold) if claim.on_hold else 0):
             changes[name] = {"on_hold": f"{hold}m"}
     return _with_claims(campaign, changes)

@@ -5,7 +5,13 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from runplan.models.campaign import Campaign
-from runplan.scenarios.risk.margins import Needs, around, essentials_only, with_margins
+from runplan.scenarios.risk.margins import (
+    Needs,
+    around,
+    essentials_only,
+    with_margins,
+    with_max_times,
+)
 from runplan.scenarios.risk.simulation import Limit
 from runplan.scenarios.risk.trials import Trial, Trials
 from runplan.solver.request import Goal, Rank
@@ -13,11 +19,13 @@ from runplan.solver.request import Goal, Rank
 AS_SAFE = 0.02
 """Where the target is out of reach, score is not given up for less chance than this."""
 
-_HALVINGS = 6
-SOLVES = 2 * _HALVINGS + 5
+_CORE_HALVINGS, _WHOLE_HALVINGS = 6, 5
+SOLVES = _CORE_HALVINGS + _WHOLE_HALVINGS + 6
 _SHARE_OF_MISSES = 0.6
 """A limit needs more margin if it takes this much of the misses that the target allows."""
 _FINEST_STEP = 1.015
+_LEEWAY = 1.04
+"""On the finish of required claims that are safer than they need be."""
 _COVER = Rank.PINNED, Rank.REQUIRED
 
 
@@ -52,13 +60,13 @@ class Search:
         least = self._least_needs(core)
         fullest = self.trials.of(core)
         if fullest is None or fullest.chance < self.aim:
-            self._halve(core, least)
+            self._halve(core, least, _CORE_HALVINGS, is_first=core != self.campaign)
         if (highest := max(trial.chance for trial in self.trials.all)) < self.aim:
             self.aim = self.target if highest >= self.target else highest - AS_SAFE
         if not self._is_settled() and core != self.campaign:
             self._fill(self.best())
             self._brackets = {limit: self._reopened(limit) for limit in self._brackets}
-            self._halve(self.campaign, least)
+            self._halve(self.campaign, least, _WHOLE_HALVINGS)
 
     def _is_settled(self) -> bool:
         """A safe plan is as good as the usual one."""
@@ -75,31 +83,37 @@ class Search:
         return Needs.of([trial.plan for trial in self.trials.all])
 
     def _fill(self, core: Trial) -> None:
-        """Adds the other claims: beside the required ones, else after them, else well after."""
-        ends = core.risk.required_finish_minute
-        for hold in (
-            0,
-            core.plan.required_finish_minute,
-            int(ends.p90),
-            int(2 * ends.p90 - ends.p50),
-        ):
-            trial = self.trials.of(around(self.campaign, core.plan, hold), hold=hold)
+        """Adds the other claims beside the required ones; if that is not safe, holds them back."""
+        plan, ends = core.plan, core.risk.required_finish_minute
+        # The core's pools keep their margin on `max_time`, which decides where its runs go.
+        campaign = with_max_times(self.campaign, core.solved_for)
+        has_room = core.chance > (1 + self.aim) / 2
+        due = int(plan.required_finish_minute * (_LEEWAY if has_room else 1))
+        for hold in (0, plan.required_finish_minute, int(ends.p90), int(2 * ends.p90 - ends.p50)):
+            if hold >= campaign.horizon(plan.clock):
+                return
+            trial = self.trials.of(around(campaign, plan, due, hold), start=plan, hold=hold)
             if trial and trial.chance >= self.aim:
                 return
 
     def _reopened(self, limit: Limit) -> _Bracket:
-        """Other claims share a budget, but what they spend late does no harm."""
+        """Centred on the margin that was safe. Of a budget, what is spent late does no harm."""
         low, high = self._brackets[limit]
-        return _Bracket(1 if limit[0] == "budget" else low / 1.05, high * 1.1)
+        low = 1 if limit[0] == "budget" else min(low, high / 1.1)
+        return _Bracket(low, high**2 / low)
 
-    def _halve(self, campaign: Campaign, least: Needs) -> None:
+    def _halve(
+        self, campaign: Campaign, least: Needs, times: int, *, is_first: bool = False
+    ) -> None:
         """Bisects on every margin at once. A miss raises only those of the limits to blame."""
-        for _ in range(_HALVINGS):
+        for _ in range(times):
             brackets = self._brackets
             if self._is_settled() or all(b.high < b.low * _FINEST_STEP for b in brackets.values()):
                 return
+            if is_first and self.trials.is_half_spent:
+                return
             margins = {limit: max(1, bracket.middle) for limit, bracket in brackets.items()}
-            trial = self.trials.of(with_margins(campaign, margins, least))
+            trial = self.trials.of(with_margins(campaign, margins, least), start=self.best().plan)
             if trial is None or trial.chance >= self.aim:
                 brackets |= {limit: b._replace(high=b.middle) for limit, b in brackets.items()}
                 continue

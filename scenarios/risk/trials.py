@@ -10,7 +10,7 @@ from runplan.scenarios.risk.assessment import assess
 from runplan.scenarios.risk.margins import adopted
 from runplan.scenarios.risk.result import Risk
 from runplan.scenarios.tracking.facts import take_stock
-from runplan.solver.request import Goal, Settings, Situation
+from runplan.solver.request import Goal, Rank, Settings, Situation
 from runplan.solver.solve import solve
 
 _SEARCH_STREAM = 1_000
@@ -19,6 +19,7 @@ _MOST_THOUSANDS = 4
 """Of futures for each trial. A plan with more jobs gets fewer, down to one thousand."""
 _SHARE_OF_WORK_LIMIT = 0.3
 _GAP = 0.005
+_AFRESH = Goal(tuple(rank for rank in Rank if rank is not Rank.CHANGES))
 _SIMULATIONS_KEPT = 3.5
 """Time is kept for the next trial's simulation, and for the last one on fresh futures."""
 
@@ -28,6 +29,7 @@ class Trial:
     plan: Plan
     risk: Risk
     """On the futures that the search shares."""
+    solved_for: Campaign
     hold: int = 0
     """The other claims' jobs wait until this minute."""
 
@@ -53,13 +55,22 @@ class Trials:
         self._solved: list[tuple[Campaign, Goal, Trial | None]] = []
         self.is_cut_short = False
         began = time.monotonic()
-        self.usual = Trial(usual, self._simulated(usual))
+        self.usual = Trial(usual, self._simulated(usual), usual.campaign)
         self._kept_seconds = _SIMULATIONS_KEPT * (time.monotonic() - began)
         self.all = [self.usual]
+        self._seconds = seconds_left(settings)
 
-    def of(self, campaign: Campaign, goal: Goal | None = None, hold: int = 0) -> Trial | None:
-        """None if no plan for the required claims was found, or no time is left."""
-        goal = goal or Goal()
+    @property
+    def is_half_spent(self) -> bool:
+        return seconds_left(self.settings) < self._seconds / 2
+
+    def of(
+        self, campaign: Campaign, goal: Goal = _AFRESH, *, start: Plan | None = None, hold: int = 0
+    ) -> Trial | None:
+        """None if no plan for the required claims was found, or no time is left.
+
+        The search begins from the `start` plan, if there is one.
+        """
         self._solves_left = max(1, self._solves_left - 1)
         for known in self._solved:
             if known[:2] == (campaign, goal):
@@ -67,9 +78,11 @@ class Trials:
         if is_over(self.settings) or seconds_left(self.settings) < self._kept_seconds:
             self.is_cut_short = True
             return None
-        solved = solve(campaign, self._next_settings(), Situation(self._plan.start), goal)
+        solved = solve(
+            campaign, self._next_settings(), Situation(self._plan.start, previous=start), goal
+        )
         plan = None if solved.unmet else adopted(solved.plan, self._plan)
-        trial = plan and Trial(plan, self._simulated(plan), hold)
+        trial = plan and Trial(plan, self._simulated(plan), campaign, hold)
         self._solved.append((campaign, goal, trial))
         self.all += [trial] if trial else []
         return trial
