@@ -67,6 +67,7 @@ class Compiler:
             demands=[self._demand(index) for index in range(len(self.comparisons))],
             sweeps=self._sweeps,
             strict=self.campaign.tiers == "strict",
+            is_exact=tariff.is_exact,
         )
         narrow(problem)
         set_prices(problem)

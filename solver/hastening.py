@@ -82,13 +82,16 @@ class Hastening:
 
     def _reorder(self, effort: Effort) -> None:
         blank, fruitless = self._blank(), 0
+        patience = min(
+            _FRUITLESS_ORDERS, max(len(_USUAL_ORDERS), 10_000 // (len(blank.users) or 1))
+        )
         for number, (order, policy) in enumerate(self._recipes(blank, effort)):
             draft = blank.copy()
             is_whole = build(draft, order, policy, effort)
             if not is_whole and number < len(_USUAL_ORDERS):
                 is_whole = squeeze(draft, policy.preferred, self.shop.random, effort.share(0.3))
             fruitless = 0 if is_whole and self.incumbent.offer(draft) else fruitless + 1
-            if fruitless > _FRUITLESS_ORDERS or effort.is_over() or self._is_settled():
+            if fruitless > patience or effort.is_over() or self._is_settled():
                 return
 
     def _recipes(self, blank: Draft, effort: Effort) -> Iterator[tuple[list[int], Policy]]:

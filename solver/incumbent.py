@@ -48,7 +48,9 @@ class Incumbent:
     def prove(self, rank: Rank, floors: Standing, bound: float) -> None:
         """Records that no plan that keeps the floors does better than the bound."""
         key = tuple(floors.items())
-        if bound < self._proofs[rank].get(key, self._ceilings[rank]):
+        if self.ranking.problem.is_exact and bound < self._proofs[rank].get(
+            key, self._ceilings[rank]
+        ):
             self._proofs[rank][key] = bound
             self._tell()
 

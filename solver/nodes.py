@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 Point = tuple[Fraction, ...]
 Pattern = tuple[int, ...]
-_MOST_VERTICES = 400
+_MOST_VERTICES = 200
 
 
 class Weighting(NamedTuple):
@@ -24,14 +24,20 @@ class Weighting(NamedTuple):
         return self.by_width[gpus] if gpus < node_size else math.ceil(gpus / node_size) * self.node
 
 
-def weightings(widths: Iterable[int], node_size: int) -> list[Weighting]:
-    """For the job widths, below a whole node, that a pool may see."""
+def weightings(widths: Iterable[int], node_size: int) -> tuple[list[Weighting], bool]:
+    """For the job widths that a pool may see, and whether they allow every packing.
+
+    With too many odd widths, each is rounded up to a half, a quarter, ... of a node instead.
+    Those always pack, but leave some packings out.
+    """
     sizes = tuple(sorted({width for width in widths if 0 < width < node_size}))
+    extremes = _extreme_weights(sizes, node_size)
+    halves = tuple(Fraction(1, 1 << (node_size // size).bit_length() - 1) for size in sizes)
     found = []
-    for point in _extreme_weights(sizes, node_size):
+    for point in extremes or [halves]:
         node = math.lcm(*(weight.denominator for weight in point))
         found.append(Weighting(node, {s: int(w * node) for s, w in zip(sizes, point, strict=True)}))
-    return found
+    return found, bool(extremes)
 
 
 @cache
@@ -48,18 +54,13 @@ def _extreme_weights(sizes: tuple[int, ...], node_size: int) -> list[Point]:
         loads = (_heaviest_node(point, sizes, node_size) for point in vertices)
         pattern = next((pattern for weight, pattern in loads if weight > 1), None)
         if pattern is None:
-            break
+            return sorted(point for point in vertices if not _is_outweighed(point, vertices))
         vertices = _cut(vertices, pattern)
-    loads = (_heaviest_node(point, sizes, node_size) for point in vertices)
-    scaled = {
-        tuple(w / max(weight, Fraction(1)) for w in point)
-        for point, (weight, _) in zip(vertices, loads, strict=True)
-    }
-    return sorted(
-        point
-        for point in scaled
-        if not any(other != point and all(map(Fraction.__ge__, other, point)) for other in scaled)
-    )
+    return []
+
+
+def _is_outweighed(point: Point, others: Iterable[Point]) -> bool:
+    return any(other != point and all(map(Fraction.__ge__, other, point)) for other in others)
 
 
 def _heaviest_node(point: Point, sizes: tuple[int, ...], room: int) -> tuple[Fraction, Pattern]:

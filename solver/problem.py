@@ -224,6 +224,8 @@ class Problem:
     demands: list[Demand]
     sweeps: list[Sweep]
     strict: bool
+    is_exact: bool
+    """False if it leaves out some plans of the campaign, so that no solve of it proves a bound."""
     previous: Selection | None = None
     before: Mapping[int, Before] = field(default_factory=dict)
     prices: list[float] = field(default_factory=list)

@@ -81,7 +81,8 @@ def _effort(settings: Settings, problem: Problem, situation: Situation) -> Effor
     if settings.work_limit is not None:
         return Effort.of(settings.work_limit, began, settings.stop, is_counted=True)
     limit = settings.time_limit or min(8 + tasks / 400, 48 * max(1, tasks / 40_000))
-    afterwards = _CLOSING_SECONDS + _CLOSING_PER_JOB * (tasks / 3 + len(situation.facts))
+    jobs = sum(task.routes[0].pieces for task in problem.tasks if task.routes)
+    afterwards = _CLOSING_SECONDS + _CLOSING_PER_JOB * (jobs / 3 + len(situation.facts))
     # However short the limit, a plan without the greedy start would be of no use.
     least = time.monotonic() - began + _LEAST_SEARCH_SECONDS
     return Effort.of(max(limit - afterwards, least), began, settings.stop, is_counted=False)

@@ -32,6 +32,7 @@ class Tariff:
             Budget("money", _limit(campaign.budget.money)),
         ]
         self.with_reserve = {GPU_HOURS, MONEY}
+        self.is_exact = True
         self._gpus: dict[str, int] = {}
         self._jobs: dict[str, int] = {}
         self._nodes: dict[str, list[tuple[int, Weighting]]] = defaultdict(list)
@@ -70,7 +71,9 @@ class Tariff:
     def _add_nodes(self, name: str, node_size: int, sizes: Steps, widths: set[int]) -> None:
         # A partial node is a whole one on which a job that never ends holds the missing GPUs.
         missing = {size: -size % node_size for _, size in sizes}
-        for weighting in weightings(widths | set(missing.values()), node_size):
+        found, is_exact = weightings(widths | set(missing.values()), node_size)
+        self.is_exact &= is_exact
+        for weighting in found:
             weights = {width: weighting.of(width, node_size) for width in widths}
             room = {
                 size: math.ceil(size / node_size) * weighting.node - weighting.by_width.get(gap, 0)

@@ -88,7 +88,12 @@ class Workshop:
         if all(len(self.problem.tasks[task].routes) == 1 for task in tasks):
             return with_cheapest(draft, {})
         return self.selector.assign(
-            selection, tasks, effort, saving=saving, margins=margins, floors=floors
+            selection,
+            {task: draft.due(task) for task in tasks},
+            effort,
+            saving=saving,
+            margins=margins,
+            floors=floors,
         )
 
     def schedule(

@@ -9,6 +9,7 @@ from ortools.sat.python.cp_model import CpModel, IntervalVar, LinearExpr
 from runplan.solver.cpsat.variables import Expression, PieceVars, TaskVars, Variables, negated
 from runplan.solver.problem import NEVER, Hold
 from runplan.solver.scheduling.profile import Profile
+from runplan.solver.scheduling.schedule import Schedule
 
 Loads = dict[int, list[tuple[IntervalVar, Expression]]]
 
@@ -202,6 +203,8 @@ def _interval(model: CpModel, piece: PieceVars) -> IntervalVar:
 def _add_stock_loads(model: CpModel, variables: Variables, loads: Loads) -> None:
     """Stock is held from a run's start, for good or until the runs that read it have ended."""
     problem, forever = variables.problem, variables.latest + 1
+    # Facts may overdraw a stock and still leave plans, which a cumulative would rule out.
+    variables.is_exact &= all(min(p.free[:-1]) >= 0 for p in Schedule(problem).profiles)
     for index, task in enumerate(problem.tasks):
         own = variables.tasks.get(index)
         takings: list[tuple[Hold, Expression, Expression]]
@@ -209,7 +212,6 @@ def _add_stock_loads(model: CpModel, variables: Variables, loads: Loads) -> None
         takings += (
             [(h, o.chosen, own.start) for o in own.routes for h in o.route.holds] if own else []
         )
-        variables.is_exact &= not task.fixed_holds
         if not takings:
             continue
         back = variables.number(problem.now, max(forever, *variables.background.ends.values(), 0))

@@ -12,7 +12,7 @@ from runplan.solver.scheduling.revision import rebuilt, revise
 
 _WORK_PER_MOVE = 1e-4
 # A rebuild costs a whole schedule, so only so many tasks are placed again in one pass.
-_REBUILT_TASKS = 6_000
+_REBUILT_TASKS = 8_000
 # Once this many cheaper moves have failed, a dearer one is not tried.
 _FAILURES = 12
 
@@ -77,10 +77,12 @@ class Greedy:
         for index, sweep in enumerate(self.problem.sweeps):
             readers = zip(self.problem.demands, self.draft.options, strict=True)
             is_read = any(option is not None and index in d.sweeps for d, option in readers)
-            while is_read and (trials := list(self.draft.trials))[index] < sweep.counts[-1]:
-                trials[index] += 1
-                if not self._rebuild(Selection(tuple(self.draft.options), tuple(trials))):
-                    break
+            step = int(is_read)
+            while step := min(step, sweep.counts[-1] - self.draft.trials[index]):
+                trials = list(self.draft.trials)
+                trials[index] += step
+                fits = self._rebuild(Selection(tuple(self.draft.options), tuple(trials)))
+                step = 2 * step if fits else step // 2
 
     def _best_move(self, demand: int) -> Move | None:
         self.effort.charge(_WORK_PER_MOVE)

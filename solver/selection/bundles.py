@@ -41,10 +41,10 @@ def bundles_of(problem: Problem) -> list[Bundle]:
     return [Bundle(demands, *choice, tasks) for (demands, choice), tasks in groups.items()]
 
 
-def kind_of(problem: Problem, index: int) -> Kind:
+def kind_of(problem: Problem, index: int, due: int) -> Kind:
     task = problem.tasks[index]
     old_pool = (problem.before[index].pool,) if index in problem.before else ()
-    return Kind(task.routes, task.earliest_ready, task.latest_end, old_pool)
+    return Kind(task.routes, task.earliest_ready, min(task.latest_end, due), old_pool)
 
 
 def families_of(problem: Problem, bundles: list[Bundle]) -> list[list[int]]:

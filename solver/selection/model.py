@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from runplan.solver.ranking import BUDGET_OF, COVERAGE_RANKS, worth
 from runplan.solver.request import Rank
 from runplan.solver.selection.bundles import Bundle, Kind, bundles_of, kind_of
 from runplan.solver.selection.highs import Formulation, Terms, Vector
+
+_FEW_COUNTS = 12
 
 
 class Count(NamedTuple):
@@ -34,6 +37,7 @@ class SelectionModel:
         self.counts: list[Count] = []
         self.jobs: dict[Route, int] = {}
         """For a shared route, the number of jobs that hold its runs."""
+        self._at_least: dict[tuple[int, int, int], dict[int, int]] = {}
         self.links: dict[int, float] = {}
         """The rows that all claims draw on, with their limits."""
         self._with_trials: dict[tuple[int, int], dict[tuple[int, int], int]] = {}
@@ -108,32 +112,54 @@ class SelectionModel:
         for scales in groups.values():
             self._lp.at_most(dict.fromkeys(scales.values(), 1), 1)
 
-    def _needed(self, bundle: Bundle) -> list[int]:
-        """Columns that add up to at least 1 if the bundle is needed."""
-        sums = []
+    def _wanted_by(self, bundle: Bundle, demand: int, options: int) -> list[int]:
+        """Columns that add up to 1 if this demand needs the bundle."""
+        chosen = {o: column for o, column in self.chosen[demand].items() if options >> o & 1}
+        if bundle.sweep is None:
+            return list(chosen.values())
+        pairs, counts = self._with_trials[demand, bundle.sweep], self.tried[bundle.sweep]
+        if len(counts) <= _FEW_COUNTS:
+            return [pairs[o, count] for o in chosen for count in counts if count >= bundle.trial]
+        # Running sums, or a long sweep would cost the square of its length.
+        if (key := (demand, bundle.sweep, options)) not in self._at_least:
+            sums = self._at_least[key] = {count: self._lp.column() for count in counts}
+            for count, column in sums.items():
+                more = {sums[count + 1]: 1} if count + 1 in sums else {}
+                self._lp.equal({pairs[o, count]: 1 for o in chosen} | more | {column: -1}, 0)
+        return [self._at_least[key][bundle.trial]]
+
+    def _needed_by(self, bundle: Bundle) -> Iterator[tuple[int, list[int]]]:
+        """For each date, soonest first: columns that add up to 1 if it is needed by then."""
+        by_due = defaultdict(list)
         for demand, options in bundle.users:
-            if bundle.sweep is None:
-                sums.append([c for o, c in self.chosen[demand].items() if options >> o & 1])
-            else:
-                pairs = self._with_trials[demand, bundle.sweep].items()
-                sums.append([c for (o, t), c in pairs if options >> o & 1 and t >= bundle.trial])
-        if len(sums) == 1:
-            return sums[0]
-        column = self._lp.column()
-        for columns in sums:
-            self._lp.at_most(dict.fromkeys(columns, 1) | {column: -1}, 0)
-        return [column]
+            by_due[self.problem.demands[demand].due].append(
+                self._wanted_by(bundle, demand, options)
+            )
+        sooner: list[list[int]] = []
+        for due, sums in sorted(by_due.items()):
+            if len(sums := sums + sooner) > 1:
+                column = self._lp.column()
+                for columns in sums:
+                    self._lp.at_most(dict.fromkeys(columns, 1) | {column: -1}, 0)
+                sums = [[column]]
+            sooner = sums
+            yield due, sums[0]
 
     def _add_counts(self) -> None:
-        """Every needed task takes one of its routes."""
+        """Every needed task takes one of its routes, within the window that its date leaves."""
         demanded: dict[Kind, dict[int, float]] = defaultdict(lambda: defaultdict(float))
         sizes: Counter[Kind] = Counter()
         for bundle in self.bundles:
-            columns = self._needed(bundle)
-            for kind, count in Counter(kind_of(self.problem, t) for t in bundle.tasks).items():
-                sizes[kind] += count
-                for column in columns:
-                    demanded[kind][column] -= count
+            sooner: list[int] = []
+            for due, columns in self._needed_by(bundle):
+                kinds = Counter(kind_of(self.problem, task, due) for task in bundle.tasks)
+                sizes.update(kinds)
+                for kind, count in kinds.items():
+                    for column in columns:
+                        demanded[kind][column] -= count
+                    for column in sooner:
+                        demanded[kind][column] += count
+                sooner = columns
         for kind, terms in demanded.items():
             counts = [Count(self._lp.column(sizes[kind]), kind, route) for route in kind.routes]
             self._lp.equal({count.column: 1 for count in counts} | terms, 0)

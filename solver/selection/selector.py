@@ -3,7 +3,7 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from typing import Any, NamedTuple
 
@@ -209,7 +209,7 @@ class Selector:
     def assign(
         self,
         selection: Selection,
-        tasks: Iterable[int],
+        dues: Mapping[int, int],
         effort: Effort,
         *,
         saving: Rank | None = None,
@@ -232,9 +232,9 @@ class Selector:
         gap = 1e-4 if saving and self.is_small else 2e-3
         options: dict[str, Any] = _PLAIN | _QUICK | {"mip_abs_gap": 1e-6 if saving else 0.2}
         values = self._solve_with_cuts(effort, gap=gap, **options).values
-        return None if values is None else self._routes(values, tasks)
+        return None if values is None else self._routes(values, dues)
 
-    def _routes(self, values: Vector, tasks: Iterable[int]) -> dict[int, Route]:
+    def _routes(self, values: Vector, dues: Mapping[int, int]) -> dict[int, Route]:
         """Within a kind, the tasks that come first get the routes that are quickest."""
         stock: dict[Kind, list[Route]] = defaultdict(list)
         for column, kind, route in self.model.counts:
@@ -242,7 +242,7 @@ class Selector:
                 stock[kind] += [route] * round(values[column])
         for routes in stock.values():
             routes.sort(key=lambda route: -route.span)
-        kinds = ((task, stock[kind_of(self.problem, task)]) for task in tasks)
+        kinds = ((task, stock[kind_of(self.problem, task, due)]) for task, due in dues.items())
         return {task: routes.pop() for task, routes in kinds if routes}
 
     def _prepare(
