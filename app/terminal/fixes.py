@@ -59,7 +59,8 @@ def increase_words(increase: Increase) -> str:
     """`38 more GPU-hours`, `a deadline 1d6h later`."""
     limit, extra = increase.limit, increase.extra
     amount = exact_duration(extra) if limit.kind in TIMES else limit_amount(limit, extra)
-    return _filled(_MORE[limit.kind], limit, amount=amount, s="s" * (extra != 1))
+    text = _filled(_MORE[limit.kind], limit, amount=amount, s="s" * (extra != 1))
+    return text + " in each period" * limit.is_per_period
 
 
 def _filled(template: str, limit: Limit, **more: str) -> str:

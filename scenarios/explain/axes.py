@@ -58,8 +58,11 @@ def axis_of(campaign: Campaign, clock: Clock, text: str, steps: int) -> Axis:
         _refuse(f"`{text}` begins above its end", "give the lower end first")
     own = _value_at(campaign, path)
     present, is_time = _position(own, path, clock), isinstance(low, str | timedelta)
-    positions = {first, last, *_between(first, last, steps, is_time, isinstance(low, int))}
-    positions |= {present} if present is not None and first < present < last else set()
+    inner = _between(first, last, steps, is_time, isinstance(low, int))
+    if present is not None and first < present < last:
+        too_near = (last - first) / (steps - 1) / 3
+        inner = [present, *(p for p in inner if abs(p - present) > too_near)]
+    positions = {first, last, *inner}
     if not is_time:
         numbers = tuple(int(p) if float(p).is_integer() else p for p in sorted(positions))
         return Axis(key, numbers, numbers, present)
@@ -116,8 +119,10 @@ def _between(low: float, high: float, steps: int, is_time: bool, is_whole: bool)
         grain = next((m for m in _ROUND_MINUTES if m <= gap / 4 or gap % m == 0), 1)
     elif is_whole:
         grain = max(1, grain)
-    offsets = (round(gap * step / grain) * grain for step in range(1, steps - 1))
-    return [float(f"{low + offset:.12g}") for offset in offsets if low + offset < high]
+    origin = low if is_time else 0  # A date keeps its time of day.
+    exact = (low + gap * step - origin for step in range(1, steps - 1))
+    rounded = (float(f"{origin + round(value / grain) * grain:.12g}") for value in exact)
+    return [value for value in rounded if low < value < high]
 
 
 def _refuse(message: str, fix: str) -> NoReturn:

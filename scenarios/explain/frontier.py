@@ -107,8 +107,8 @@ def trace_frontier(
         if not is_over(settings):
             grid.solve([place for place in grid.campaigns if not grid.is_proved(place)], lanes, 1)
     points = tuple(grid.point(place) for place in grid.campaigns if place in grid.best)
-    lacking = len(grid.campaigns) - len(points)
-    note = f"no time was left for {lacking:,} of the points; give a longer time limit"
+    lacking = sum(not plans for plans in grid.own.values())
+    note = f"{lacking:,} of the points went unsolved: they have a neighbour's plan, or are left out"
     faults = (text for point in points for text in point.plan.warnings)
     return Frontier(axes, points, (*([note] if lacking else []), *dict.fromkeys(faults)))
 

@@ -42,6 +42,7 @@ class Limit:
     """The pool, claim or allowance."""
     resource: str | None = None
     written_as: Literal["value", "step", "grant"] = "value"
+    is_per_period: bool = False
 
     def override(self, extra: float) -> str:
         """A value where it can be, since that holds whatever `--set` came before."""
@@ -123,7 +124,9 @@ def _allowance(name: str, grants: tuple[Grant, ...]) -> Limit:
     for index, grant in enumerate(grants):
         if grant.until is None and (grant.from_ is None or grant.renews):
             key = key_of("allowances", name, index, "units")
-            return Limit("allowance", key, grant.units, _AMPLE_AMOUNT, name)
+            return Limit(
+                "allowance", key, grant.units, _AMPLE_AMOUNT, name, is_per_period=bool(grant.renews)
+            )
     units = sum(grant.units for grant in grants)
     key = key_of("allowances", name)
     return Limit("allowance", key, units, _AMPLE_AMOUNT, name, written_as="grant")

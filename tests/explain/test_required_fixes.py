@@ -64,6 +64,12 @@ CASES: dict[str, tuple[Campaign, list[set[str]]]] = {
         four_runs(pools=BILLED, allowances={"su": {"units": 500, "until": "5h"}}),
         [{"allowances.su+={units: 40}"}],
     ),
+    "an allowance that renews": (
+        four_runs(
+            pools=BILLED, deadline="6d", allowances={"su": {"units": 50, "renews": "weekly"}}
+        ),
+        [{"allowances.su.0.units=80"}, {"deadline=7d4h"}],
+    ),
     "max_time": (four_runs(pools=lab(max_time="6h")), [{"pools.lab.max_time=10h"}]),
     "max_jobs": (
         four_runs(deadline="20h", pools=lab(max_jobs=1)),
