@@ -119,7 +119,10 @@ class Terms(Frozen):
     discount_rate: Share = 0
     """A year. Totals are then present values."""
     campaigns_per_year: Annotated[Amount, Field(ge=0.1, le=MOST_CAMPAIGNS_PER_YEAR)] = 4
-    """How many campaigns like the given one share the fixed costs."""
+    """How many campaigns like the given one share the fixed costs.
+
+    If left out, no more than fit in a year one after another.
+    """
 
 
 class Fleet(Ownership, Rental, Terms):
@@ -234,9 +237,3 @@ class FleetOptions(Terms):
     years: Years | None = None
     """How long bought nodes serve."""
     options: Annotated[dict[Name, Option], Field(min_length=1, max_length=MOST_OPTIONS)]
-
-    @property
-    def span_years(self) -> float:
-        """With nothing to buy it is a year, or the longest term."""
-        pools = (pool for option in self.options.values() for pool in option.pools.values())
-        return self.years or max([12, *(pool.term_months or 0 for pool in pools)]) / 12

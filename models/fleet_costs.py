@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from runplan.models.fleet import HOURS_PER_YEAR, Fleet
+from runplan.models.fleet import HOURS_PER_YEAR, Fleet, FleetOptions
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,13 @@ class Period:
 
     years: float
     discount_rate: float = 0
+
+    @classmethod
+    def of(cls, fleet: FleetOptions) -> "Period":
+        """With nothing to buy it is a year, or the longest term."""
+        pools = (pool for option in fleet.options.values() for pool in option.pools.values())
+        months = max([12, *(pool.term_months or 0 for pool in pools)])
+        return cls(fleet.years or months / 12, fleet.discount_rate)
 
     def annuity(self, until: float | None = None) -> float:
         """Today's value of 1 a year, paid until then or to the end."""

@@ -37,7 +37,8 @@ class Pricing:
         return fleet.model_copy(update={"rent_usd_per_gpu_hour": price})
 
     def of_options(self, fleet: FleetOptions) -> FleetOptions:
-        options, errors = {}, []
+        options = {}
+        errors: list[Finding] = []
         for name, option in fleet.options.items():
             pools = {}
             for pool_name, pool in option.pools.items():

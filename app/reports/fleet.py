@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from runplan.scenarios.fleet.outcomes import Outcome
 
 _MOST_MONTH_TICKS = 8
+_COLOURS = 6
+"""With more options than this, the legend alone cannot tell their dots apart."""
 
 
 def fleet_page(result: "FleetBalance | FleetComparison") -> str:
@@ -90,15 +92,18 @@ def _options_by_month(result: "FleetComparison") -> Markup:
 
 
 def _cost_against_score(result: "FleetComparison") -> Markup:
-    unbeaten = {one.label for one in result.unbeaten}
+    priced = _priced(result)
 
     def point(one: "Outcome") -> Point:
         cost, score = result.cost(one) or 0, one.plan.score
         note = f"{one.label}: score {words.score(score)} for {words.money(cost)}"
-        label = one.label if one.label in unbeaten else ""
+        label = one.label if len(priced) > _COLOURS else ""
         return Point(score, cost, label, note, hollow=not one.covers_required)
 
-    series = [Series(one.label, [point(one)], line=None) for one in _priced(result)]
+    series = [Series(one.label, [point(one)], line=None) for one in priced]
+    if len(result.unbeaten) > 1:
+        edge = [Point(one.plan.score, result.cost(one) or 0) for one in result.unbeaten]
+        series.append(Series("unbeaten", edge, tone="grey"))
     up = Axis("Cost for each campaign", _short_money)
     return chart(series, Axis("score", words.score), up, "Cost against score for each option")
 

@@ -8,7 +8,7 @@ from runplan.scenarios.fleet.flips import RUN_TIMES, Sensitivity
 from runplan.terminal import words
 
 MOST_INPUTS_SHOWN = 4
-FLIP_HEADER = ("input", "is", "flips at", "", "then")
+FLIP_HEADER = ("input", "is", "flips at", "change", "then")
 
 
 def years(count: float) -> str:

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING
 
 from runplan.terminal import words
 from runplan.terminal.fleet_balance import change, price_notes, years
+from runplan.terminal.risk import chance
 
 if TYPE_CHECKING:
     from runplan.scenarios.fleet.answers import Answer, Reign
     from runplan.scenarios.fleet.comparison import FleetComparison
     from runplan.scenarios.fleet.outcomes import Outcome
 
+MOST_FLIPS_SHOWN = 3
 DELIVERY_HEADER = ("option", "required", "claims", "score", "finish", "busy", "cash")
 RISK_HEADER = ("option", "required met", "cash, low", "middle", "high")
 
@@ -88,7 +90,7 @@ def risk_rows(result: "FleetComparison") -> list[tuple[str, ...]]:
     return [
         (
             one.label,
-            words.percent(one.chances.p_required_met),
+            chance(one.chances.p_required_met),
             *map(words.money, (one.chances.cash_p10, one.chances.cash_p50, one.chances.cash_p90)),
         )
         for one in result.notable
@@ -109,7 +111,7 @@ def unbeaten(result: "FleetComparison") -> str:
 
 def comparison_notes(result: "FleetComparison") -> Iterator[str]:
     yield from price_notes(result.fleet, result.price_sources, result.counted_as_free)
-    if "campaigns_per_year" not in result.fleet.model_fields_set:
+    if result.is_pace_assumed:
         yield f"Assumed: {pace(result.fleet.campaigns_per_year)}; set `campaigns_per_year`."
     budget = [f"budget.{key}" for key, limit in result.campaign.budget if limit is not None]
     if budget and any(option.pools for option in result.fleet.options.values()):
@@ -118,6 +120,11 @@ def comparison_notes(result: "FleetComparison") -> Iterator[str]:
         if one.later_plan and one.later_plan.score > one.plan.score and not one.covers_required:
             score = words.score(one.later_plan.score)
             yield f"{one.label} waits for delivery; later campaigns would score {score} on it."
+    if estimated := dict.fromkeys(name for one in result.notable for name in one.plan.estimated):
+        yield f"The times of {words.listing(estimated, 4)} are estimates, not measurements."
+    specs = result.campaign.experiments.values()
+    if any(spec.uncertainty is None or spec.failure_rate is None for spec in specs):
+        yield "The ranges use default `uncertainty` and `failure_rate` where none is stated."
     if not all(one.is_proved for one in result.notable):
         yield "* Not proved within the limit: it may score more or cost less."
     for answer in result.answers:
@@ -163,7 +170,7 @@ def _reigns(answer: "Answer") -> str:
     def after(reign: "Reign") -> str:
         start = words.number(reign.from_per_year)
         if reign.option is None:
-            return f"none has the GPU-hours for over {start}"
+            return f"and none has the GPU-hours for over {start}"
         return f"{reign.option} from {start}" + " (the other is full)" * reign.follows_full
 
     first, *rest = answer.reigns
@@ -171,4 +178,5 @@ def _reigns(answer: "Answer") -> str:
         return "No option has the GPU-hours for a campaign every other year."
     if not rest:
         return f"{first.option} is cheapest however many campaigns there are."
-    return f"By campaigns a year: {first.option} at first, {', '.join(map(after, rest))}."
+    later = ", ".join(map(after, rest[:MOST_FLIPS_SHOWN]))
+    return f"By campaigns a year: {first.option} at first, {later}."

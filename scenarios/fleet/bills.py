@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 from runplan.models.billing import billed_gpu_hours
 from runplan.models.fleet import HOURS_PER_YEAR, FleetPool
@@ -40,20 +42,39 @@ class Use:
         return Use(hours, self.months * factor, self.other_money * factor)
 
 
+class Supply(NamedTuple):
+    """What a pool has for such campaigns."""
+
+    hours_per_year: float
+    speed: float
+    price: float
+    """Of a present pool; the others' is in `Bill.pools`."""
+
+
 @dataclass(frozen=True)
 class Bill:
     pools: Mapping[str, FleetPool]
     first: Use
     later: Use
     """Each further campaign, which waits for no delivery."""
-    capacity: Mapping[str, float]
-    """The GPU-hours a year that each pool has for them."""
+    supply: Mapping[str, Supply]
 
-    @property
+    @cached_property
+    def overflow(self) -> str | None:
+        """The rented pool that takes the work for which the others have no hours left."""
+        rented = [name for name, pool in self.pools.items() if pool.kind == "rented"]
+        return min(rented, key=lambda n: self.pools[n].price / self.pools[n].speed, default=None)
+
+    @cached_property
     def most_per_year(self) -> float:
         """How many such campaigns the pools have GPU-hours for."""
-        used = self.later.hours.items()
-        return min((self.capacity[name] / hours for name, hours in used), default=math.inf)
+        used = self.later.hours
+        if self.overflow is None or not used:
+            shares = (self.supply[name].hours_per_year / hours for name, hours in used.items())
+            return min(shares, default=math.inf)
+        pools = (self.supply[name] for name in {*used, self.overflow})
+        work = sum(hours * self.supply[name].speed for name, hours in used.items())
+        return sum(pool.hours_per_year * pool.speed for pool in pools) / work
 
     @property
     def cash(self) -> float:
@@ -70,7 +91,7 @@ class Bill:
         annuity = period.annuity(until)
         campaigns = per_year * annuity
         total = min(campaigns, 1) * self._variable(self.first)
-        total += max(campaigns - 1, 0) * self._variable(self.later)
+        total += max(campaigns - 1, 0) * self._variable(self._later_at(per_year))
         for pool in self.pools.values():
             serving = max(0, annuity - period.annuity(pool.delivery_years))
             total += pool.upfront(pool.node_count) + pool.fixed_per_year * serving
@@ -86,6 +107,19 @@ class Bill:
         if per_year > self.most_per_year:
             return None
         return self.spent(period, per_year) / (per_year * period.annuity())
+
+    def _later_at(self, per_year: float) -> Use:
+        if self.overflow is None:
+            return self.later
+        hours, money = dict(self.later.hours), self.later.other_money
+        for name, wanted in self.later.hours.items():
+            pool = self.supply[name]
+            if name != self.overflow and (excess := wanted - pool.hours_per_year / per_year) > 0:
+                moved = excess * pool.speed / self.supply[self.overflow].speed
+                hours[self.overflow] = hours.get(self.overflow, 0) + moved
+                hours[name] -= excess
+                money -= excess * pool.price
+        return Use(hours, self.later.months, money)
 
     def _variable(self, use: Use) -> float:
         return use.other_money + sum(

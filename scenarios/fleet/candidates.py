@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from runplan.models.calendars import pool_sizes
 from runplan.models.campaign import Budget, Campaign
@@ -13,9 +13,8 @@ from runplan.models.experiments import Case, Experiment, Mode
 from runplan.models.fleet import Fleet, FleetOptions, FleetPool, Option, Ownership, Rental, Terms
 from runplan.models.limits import MAX_AMOUNT
 from runplan.models.pools import Change, Grant, Pool
-from runplan.models.values import format_duration
 
-Spec = TypeVar("Spec", Experiment, Case)
+Spec = TypeVar("Spec", bound=Experiment | Case)
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def _campaign_with(
     allowances = dict(campaign.allowances)
     for key, units in campaign.budget if kept else ():
         if units is not None:
-            allowances[f"budget.{key}"] = (Grant(units=units),)
+            allowances[f"budget.{key}"] = (Grant.model_validate({"units": units}),)
             present |= {name: _drawing_on(key, present[name]) for name in kept}
     new = {name: _planned(pool, clock, campaign.horizon(clock)) for name, pool in pools.items()}
     money = MAX_AMOUNT if budget.money is None else budget.money
@@ -112,7 +111,8 @@ def _planned(source: FleetPool, clock: Clock, horizon: int) -> Pool:
     keys = {key: getattr(source, key) for key in source.model_fields_set & {*Pool.model_fields}}
     keys |= {"gpus": source.gpus, "price": source.hourly}
     if source.delivery:
-        keys["changes"] = (*source.changes, Change(until=format_duration(source.delivery), gpus=0))
+        absent = Change.model_validate({"until": source.delivery, "gpus": 0})
+        keys["changes"] = (*source.changes, absent)
     pool = Pool(**keys)
     if not source.others_share_fraction:
         return pool
@@ -124,14 +124,14 @@ def _planned(source: FleetPool, clock: Clock, horizon: int) -> Pool:
 def _opened(spec: Spec, campaign: Campaign, pools: Mapping[str, FleetPool]) -> Spec:
     """Lets each new pool take what is restricted to a pool that it stands for."""
     update: dict[str, object] = {}
-    if spec.pools:
-        heirs = [name for name, pool in pools.items() if {*pool.stands_for} & {*spec.pools}]
-        update["pools"] = tuple(dict.fromkeys([*spec.pools, *heirs]))
-    if spec.modes:
-        update["modes"] = (*spec.modes, *_moved(spec.modes, campaign, pools))
+    allowed, modes = spec.pools or (), spec.modes or ()
+    if heirs := [name for name, pool in pools.items() if set(pool.stands_for) & set(allowed)]:
+        update["pools"] = tuple(dict.fromkeys([*allowed, *heirs]))
+    if modes:
+        update["modes"] = (*modes, *_moved(modes, campaign, pools))
     if isinstance(spec, Experiment) and spec.cases:
         update["cases"] = tuple(_opened(case, campaign, pools) for case in spec.cases)
-    return spec.model_copy(update=update)
+    return cast(Spec, spec.model_copy(update=update))
 
 
 def _moved(

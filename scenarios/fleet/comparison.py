@@ -1,12 +1,13 @@
 """Compares a fleet file's options by what each would deliver on a campaign, and at what price."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from runplan.models.campaign import Campaign
 from runplan.models.errors import Finding
-from runplan.models.fleet import FleetOptions
+from runplan.models.fleet import HOURS_PER_YEAR, FleetOptions
 from runplan.models.fleet_costs import Period
 from runplan.scenarios.explain.lanes import Lanes
 from runplan.scenarios.explain.pacing import is_over, paced
@@ -34,12 +35,14 @@ class FleetComparison:
     """For the required claims if there are any, a target score if one was given, and the best."""
     skipped: tuple[str, ...]
     """What the time limit left unsolved."""
+    is_pace_assumed: bool
+    """The file gave no `campaigns_per_year`."""
     price_sources: tuple[str, ...] = ()
     warnings: tuple[Finding, ...] = ()
 
     @property
     def period(self) -> Period:
-        return Period(self.fleet.span_years, self.fleet.discount_rate)
+        return Period.of(self.fleet)
 
     @property
     def paces(self) -> list[float]:
@@ -72,7 +75,7 @@ class FleetComparison:
         named = {one.label for one in self.unbeaten}
         for found in self.answers:
             named |= {way.label for way in found.smallest}
-            named |= {reign.option or "" for reign in found.reigns}
+            named |= {r.option or "" for r in found.reigns if r.from_per_year <= self.paces[-1]}
         short = {one.candidate.option: one for one in self.outcomes if not one.covers_required}
         named |= {one.label for one in short.values()}
         for option in self.fleet.options:
@@ -102,7 +105,7 @@ class FleetComparison:
                 found = free_in_owning(pool) if pool.kind == "owned" else free_in_renting(pool)
                 free[name] = list(dict.fromkeys([*free.get(name, ()), *found]))
             unpriced = [name for name in option.kept if not self.campaign.pools[name].price]
-            free |= {f"the present {name}": ["everything"] for name in unpriced}
+            free |= {f"the present {name}": ["GPU-hours"] for name in unpriced}
         return {name: costs for name, costs in free.items() if costs}
 
 
@@ -111,21 +114,29 @@ def compare(
 ) -> FleetComparison:
     clock = campaign.clock()
     warnings = checked_fit(campaign, clock, fleet)
+    if is_assumed := "campaigns_per_year" not in fleet.model_fields_set:
+        in_a_row = HOURS_PER_YEAR * 60 / campaign.horizon(clock)
+        pace = min(
+            fleet.campaigns_per_year, math.floor(in_a_row) or math.floor(in_a_row * 100) / 100
+        )
+        fleet = fleet.model_copy(update={"campaigns_per_year": pace})
     with Lanes(paced(settings, campaign, _TIMES_THE_USUAL_LIMIT)) as lanes:
         survey = Survey(campaign, clock, fleet, lanes)
         survey.run(target)
         answers = tuple(_answers(survey, fleet, target))
         outcomes = _with_chances(survey.outcomes, lanes)
     skipped = tuple(dict.fromkeys(survey.skipped))
-    return FleetComparison(campaign, fleet, outcomes, answers, skipped, (), tuple(warnings))
+    return FleetComparison(
+        campaign, fleet, outcomes, answers, skipped, is_assumed, (), tuple(warnings)
+    )
 
 
 def _answers(survey: Survey, fleet: FleetOptions, target: float | None) -> Iterator[Answer]:
-    period, pace = Period(fleet.span_years, fleet.discount_rate), fleet.campaigns_per_year
+    period, pace = Period.of(fleet), fleet.campaigns_per_year
     best = leader(survey.outcomes)
     if any(claim.priority == "required" for claim in best.plan.claims):
         ways = survey.cheapest_for(
-            REQUIRED, lambda one: one.covers_required, 0.4 if target else 0.7
+            REQUIRED, lambda one: one.covers_required, 0.35 if target else 0.6
         )
         yield answer("required", None, ways, period, pace)
     if target is not None:

@@ -7,7 +7,7 @@ from runplan.models.estimation.timings import largest_size
 from runplan.models.fleet import HOURS_PER_YEAR
 from runplan.models.plan import Plan
 from runplan.scenarios.explain.pacing import part
-from runplan.scenarios.fleet.bills import Bill, Use
+from runplan.scenarios.fleet.bills import Bill, Supply, Use
 from runplan.scenarios.fleet.candidates import Candidate, gpu_hours_on_offer
 from runplan.solver.request import Goal, Rank, Settings, Situation
 from runplan.solver.solve import Solved, solve
@@ -16,8 +16,11 @@ ROUNDING = 1e-9
 NEAR_ENOUGH = 0.01
 """A score this close to a better one ties with it, unless it is proved to be lower."""
 
+_SCIENCE = 4
+"""How many of a plan's merits come before its money."""
 _MUSTS = (Rank.PINNED, Rank.REQUIRED)
-BEST = Goal((*_MUSTS, Rank.CORE_SCORE, Rank.SCORE, Rank.MONEY, Rank.FINISH))
+BEST = Goal((*_MUSTS, Rank.CORE_SCORE, Rank.SCORE, Rank.MONEY))
+BEST_AND_SOONEST = Goal((*BEST.ranks, Rank.FINISH))
 REQUIRED = Goal((*_MUSTS, Rank.MONEY, Rank.GPU_HOURS))
 
 
@@ -104,16 +107,42 @@ def outcome_of(candidate: Candidate, goal: Goal, start: datetime, settings: Sett
     own = part(settings, 0.6) if candidate.later else settings
     solved = solve(candidate.campaign, own, Situation(start), goal)
     later = _later(candidate, solved, goal, start, settings)
-    first = Use.of(solved.plan, candidate.pools)
-    shares = {name: pool.own_share for name, pool in candidate.pools.items()}
-    capacity = {
-        name: largest_size(pool) * HOURS_PER_YEAR * shares.get(name, 1)
+    bill = _bill(candidate, solved.plan, later)
+    return Outcome(candidate, solved.plan, later, bill, solved.unmet, solved.proved)
+
+
+def improved(outcome: Outcome, goal: Goal, settings: Settings) -> Outcome:
+    """Goes on from the outcome's plan, and keeps it unless a better one is found."""
+    candidate, plan, later = outcome.candidate, outcome.plan, outcome.later_plan
+    own = part(settings, 0.7) if candidate.later else settings
+    solved = solve(candidate.campaign, own, Situation(plan.start, previous=plan), goal)
+    before, after = _merit(plan, outcome.unmet_pins), _merit(solved.plan, solved.unmet)
+    if after < before:
+        return outcome
+    if after[:_SCIENCE] > before[:_SCIENCE]:
+        later = _later(candidate, solved, BEST, plan.start, settings)
+    bill, proved = _bill(candidate, solved.plan, later), solved.proved | outcome.proved
+    return Outcome(candidate, solved.plan, later, bill, solved.unmet, proved)
+
+
+def _merit(plan: Plan, unmet: tuple[str, ...]) -> tuple[float, ...]:
+    is_strict = plan.campaign.tiers == "strict"
+    core = sum(claim.value for claim in plan.claims if is_strict and claim.priority != "optional")
+    scores = (float(f"{score:.9g}") for score in (plan.required_weight, core, plan.score))
+    return -len(unmet), *scores, -round(plan.money, 2), -plan.finish_minute
+
+
+def _bill(candidate: Candidate, plan: Plan, later: Plan | None) -> Bill:
+    new = candidate.pools
+    supply = {
+        name: Supply(
+            largest_size(pool) * HOURS_PER_YEAR * (new[name].own_share if name in new else 1),
+            pool.speed,
+            0 if name in new else pool.price,
+        )
         for name, pool in candidate.campaign.pools.items()
     }
-    bill = Bill(
-        candidate.pools, first, Use.of(later, candidate.pools) if later else first, capacity
-    )
-    return Outcome(candidate, solved.plan, later, bill, solved.unmet, solved.proved)
+    return Bill(new, Use.of(plan, new), Use.of(later or plan, new), supply)
 
 
 def _later(

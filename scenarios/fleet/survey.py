@@ -9,10 +9,11 @@ from itertools import pairwise
 from runplan.models.campaign import Campaign
 from runplan.models.clock import Clock
 from runplan.models.fleet import FleetOptions
+from runplan.models.fleet_costs import Period
 from runplan.scenarios.explain.lanes import Lanes
 from runplan.scenarios.explain.pacing import is_over
 from runplan.scenarios.fleet.candidates import Candidate, candidate
-from runplan.scenarios.fleet.outcomes import BEST, Outcome, outcome_of
+from runplan.scenarios.fleet.outcomes import BEST, BEST_AND_SOONEST, Outcome, improved, outcome_of
 from runplan.solver.request import Goal
 
 ALL_SIZES_UP_TO = 6
@@ -46,12 +47,14 @@ class Survey:
         rounds = math.ceil(math.log2(widest)) if widest > ALL_SIZES_UP_TO else 0
         # Each option comes once before any comes twice, in case time runs out.
         first.sort(key=lambda key: key[1] != _first_sizes(ranges[key[0]])[-1])
-        self._add(first, 0.45 if rounds else 0.7)
+        self._add(first, 0.3 if rounds else 0.4)
         while gaps := sorted(set(self._gaps(target))):
-            if is_over(self._lanes.settings) or not self._add(gaps, 1 / (max(rounds, 1) + 2)):
+            if is_over(self._lanes.settings) or not self._add(gaps, 1 / (max(rounds, 1) + 3)):
                 self.skipped += [f"other sizes of {name}" for name in dict(gaps)]
                 break
             rounds -= 1
+        self._improve(BEST, lambda outcome: not outcome.is_proved, 0.55)
+        self._improve(BEST_AND_SOONEST, lambda outcome: bool(outcome.plan.jobs), 0.3)
 
     def cheapest_for(self, goal: Goal, test: Test, share: float) -> list[Outcome]:
         """Each candidate that passes the test, with the cheapest plan found that does."""
@@ -68,6 +71,14 @@ class Survey:
         self.skipped += [c.label for c, one in zip(made, outcomes, strict=True) if one is None]
         return all(outcomes)
 
+    def _improve(self, goal: Goal, test: Test, share: float) -> None:
+        if is_over(self._lanes.settings):
+            return
+        chosen = {key: outcome for key, outcome in self._found.items() if test(outcome)}
+        tasks = [partial(improved, outcome, goal) for outcome in chosen.values()]
+        results = zip(chosen, self._lanes.map(tasks, share), strict=True)
+        self._found |= {key: outcome for key, outcome in results if outcome}
+
     def _solve(
         self, candidates: Sequence[Candidate], goal: Goal, share: float
     ) -> Sequence[Outcome | None]:
@@ -76,18 +87,26 @@ class Survey:
         tasks = [partial(outcome_of, one, goal, self._clock.start) for one in candidates]
         return self._lanes.map(tasks, share)
 
+    def _cost(self, outcome: Outcome) -> float:
+        cost = outcome.bill.per_campaign(Period.of(self._fleet), self._fleet.campaigns_per_year)
+        return math.inf if cost is None else cost
+
     def _gaps(self, target: float | None) -> Iterator[tuple[str, int]]:
-        """The middle of each gap between a size that falls short and one that does not."""
+        """The middle of each gap between sizes in which an answer could lie."""
         outcomes = self.outcomes
         for small, large in pairwise(outcomes):
             name, low, high = small.candidate.option, small.candidate.nodes, large.candidate.nodes
             if name != large.candidate.option or not low or not high or high - low < 2:
                 continue
-            top = leader([one for one in outcomes if one.candidate.option == name])
+            sizes = [one for one in outcomes if one.candidate.option == name]
+            top = leader(sizes)
+            thriftiest = min((one for one in sizes if one.matches(top)), key=self._cost)
             gains = [
                 large.covers_required and not small.covers_required,
                 large.matches(top) and not small.matches(top),
                 target is not None and large.reaches(target) and not small.reaches(target),
+                # Where the rest is rented, more nodes can cost less.
+                top.bill.overflow and small.matches(top) and thriftiest in (small, large),
             ]
             if any(gains):
                 yield name, (low + high) // 2
