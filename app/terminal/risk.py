@@ -150,7 +150,7 @@ def _ranges(risk: Risk) -> Iterator[list[str]]:
         at = plan.clock.at(min(minute, _LAST_MINUTE_SHOWN))
         return f"{at.day} {at:%b %H:%M}" if minute < 180 * 1440 else f"{at.day} {at:%b %Y}"
 
-    if 0 < risk.required_finish_minute.p50 < risk.finish_minute.p50:
+    if 0 < plan.required_finish_minute < plan.finish_minute:
         yield row("required done", plan.required_finish_minute, risk.required_finish_minute, when)
     yield row("all done", plan.finish_minute, risk.finish_minute, when)
     limit = "" if budget.gpu_hours is None else f" of {words.number(budget.gpu_hours)}"

@@ -14,7 +14,6 @@ from runplan.scenarios.tracking.facts import take_stock
 from runplan.solver.request import Settings
 from runplan.solver.solve import Solved, solve
 
-_TIMES_THE_USUAL_LIMIT = 2.5
 _SHARE_FOR_THE_USUAL_PLAN = 0.2
 _FRESH_TRIES = 3
 
@@ -40,7 +39,9 @@ def solve_with_confidence(
     campaign: Campaign, settings: Settings, target: float
 ) -> tuple[Solved, Confidence]:
     """If no plan reaches the target, it is the best of those that come closest."""
-    whole = paced(settings, campaign, _TIMES_THE_USUAL_LIMIT)
+    # With no limit given, the search goes through all its steps however long they take.
+    whole = replace(settings.begun(), on_progress=None)
+    whole = whole if settings.time_limit is None else paced(settings, campaign)
     first = replace(part(whole, _SHARE_FOR_THE_USUAL_PLAN), on_progress=settings.on_progress)
     solved = solve(campaign, first)
     trials = Trials(solved.plan, whole, SOLVES)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from runplan.models.campaign import Campaign
 from runplan.models.plan import Plan
-from runplan.scenarios.explain.pacing import is_over, part, seconds_left
+from runplan.scenarios.explain.pacing import is_over, paced, part, seconds_left
 from runplan.scenarios.risk.assessment import assess
 from runplan.scenarios.risk.margins import adopted
 from runplan.scenarios.risk.result import Risk
@@ -18,6 +18,7 @@ _CELLS = 400_000
 _MOST_THOUSANDS = 4
 """Of futures for each trial. A plan with more jobs gets fewer, down to one thousand."""
 _SHARE_OF_WORK_LIMIT = 0.3
+_SHARE_OF_USUAL_TIME = 0.12
 _GAP = 0.005
 _AFRESH = Goal(tuple(rank for rank in Rank if rank is not Rank.CHANGES))
 _SIMULATIONS_KEPT = 3.5
@@ -91,6 +92,8 @@ class Trials:
         settings = replace(self.settings, gap=max(_GAP, self.settings.gap))
         if settings.work_limit is not None:
             return replace(part(settings, 1), work_limit=settings.work_limit * _SHARE_OF_WORK_LIMIT)
+        if settings.time_limit is None:
+            return paced(settings, self._plan.campaign, _SHARE_OF_USUAL_TIME)
         # Many solves end early, so each may take more than an even share.
         free = 1 - self._kept_seconds / max(seconds_left(settings), self._kept_seconds)
         return part(settings, free * min(1, 1.1 / self._solves_left))

@@ -1,0 +1,93 @@
+"""`runplan risk` as people and scripts use it."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+import runplan
+from tests.risk.cases import main, planned, train
+from tests.support import REPOSITORY, make_campaign, run_cli, write_campaign
+
+
+def write_plan(**keys: Any) -> None:
+    write_campaign(make_campaign(**keys))
+    assert run_cli("plan", "--work-limit", 1).code == 0
+
+
+def test_json_has_the_promised_keys_and_a_seed_repeats_it(folder: Path) -> None:
+    write_plan(deadline="3h")
+    first, again, other = (run_cli("risk", "--json", "--seed", seed) for seed in (1, 1, 2))
+    assert first.stdout == again.stdout
+    assert first.json["gpu_hours"] != other.json["gpu_hours"]
+    assert 0.9 < first.json["p_all_met"] == first.json["p_required_met"] < 0.95
+    assert set(first.json["finish_minute"]) == set(first.json["gpu_hours"]) == {"p10", "p50", "p90"}
+    assert first.json["measure_first"] == ["train"]
+
+
+def test_it_says_which_figures_were_defaults(folder: Path) -> None:
+    experiments = train() | {"guessed": {"time": "1h"}}
+    write_plan(experiments=experiments, claims=main(needs=["train", "guessed"]))
+    text = run_cli("risk").text
+    assert "The times of guessed are 90% sure to be within 1.5x either way: the default" in text
+    assert "5% of attempts at guessed fail: the default" in text
+    assert "sampling error" in text
+    stated = [
+        "--set=experiments.guessed.uncertainty=3x",
+        "--set=experiments.guessed.failure_rate=0",
+    ]
+    assert "default" not in run_cli("risk", *stated).text
+
+
+def test_a_workload_brings_its_estimates_uncertainty() -> None:
+    workload = {"family": "decoder", "params": "125M", "seq_len": 1024, "tokens": "1B"}
+    pools = {"lab": {"gpus": 1, "gpu": "A100-80GB"}}
+    plan = planned(pools=pools, experiments={"train": {"workload": workload}})
+    assert runplan.risk(plan).assumptions["train"].uncertainty_basis == "estimate"
+
+
+def test_the_wildest_guesses_and_odd_names_print_within_80_columns(folder: Path) -> None:
+    name = "[bold]" + "é" * 90
+    experiments = train("100d", uncertainty=100, failure_rate=0.99, resumable=True)
+    pools = {"lab": {"gpus": 1, "max_time": "2d", "queue_wait": "1h"}}
+    claims = {name: {"needs": "train"}}
+    write_plan(deadline="400d", pools=pools, experiments=experiments, claims=claims)
+    done = run_cli("risk", "--futures", 100, "--all")
+    assert (done.code, max(map(len, done.stdout.splitlines())) <= 80) == (0, True)
+    assert "[bold]" in done.stdout
+
+
+def test_a_time_limit_ends_the_sampling_and_says_so() -> None:
+    risk = runplan.risk(planned(), futures=1_000_000, time_limit=1e-9)
+    assert risk.warnings == (f"there was time for {risk.futures:,} of 1,000,000 futures",)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--futures", "5"], "the number of futures"),
+        (["--futures", "many"], "the number of futures"),
+        (["--set", "experiments.train.failure_rate=100%"], "failure_rate"),
+        (["--set", "experiments.train.uncertainty=0.5x"], "uncertainty"),
+        (["--plan", "nowhere"], "nowhere"),
+    ],
+)
+def test_bad_input_names_its_cause(folder: Path, flags: list[str], cause: str) -> None:
+    write_plan()
+    done = run_cli("risk", *flags)
+    assert (done.code, done.stdout) == (2, "")
+    assert cause in done.stderr
+
+
+def test_the_manuals_examples_run(folder: Path) -> None:
+    page = (REPOSITORY / "docs/risk.md").read_text(encoding="utf-8")
+    run_cli("init", "--example", "first")
+    run_cli("plan", "--work-limit", 1)
+    (session,) = re.findall(r"```console\n\$ runplan risk\n(.*?)```", page, re.DOTALL)
+    assert run_cli("risk").stdout.splitlines()[0] == session.splitlines()[0]
+    blocks = dict(re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL))
+    exec(blocks["python"], {})
+    for line in blocks["sh"].splitlines():
+        assert run_cli(*shlex.split(line, comments=True)[1:]).code == 0, line
