@@ -12,7 +12,7 @@ from runplan.readers.text import FilePath
 from runplan.scenarios.risk.assessment import assess
 from runplan.scenarios.risk.result import Risk
 
-FEWEST_FUTURES, MOST_FUTURES = 100, 1_000_000
+FEWEST_FUTURES, MOST_FUTURES = 100, 100_000
 
 
 def risk(

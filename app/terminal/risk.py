@@ -172,11 +172,11 @@ def _claims(risk: Risk, *, every: bool) -> list[RenderableType]:
     if not shown:
         return []
     header = ["claim", "priority", "holds", "likeliest miss"]
-    parts = [heading("Claims"), table(map(_claim_row, shown), header, "<<><")]
+    parts: list[RenderableType] = [heading("Claims"), table(map(_claim_row, shown), header, "<<><")]
     if rest := [claim.p_met for claim in claims[len(shown) :]]:
         span = " to ".join(dict.fromkeys(map(chance, (min(rest), max(rest)))))
         return [*parts, Hanging(f"and {len(rest):,} more, at {span}; --all lists them", 2, 4)]
-    return [*parts]
+    return parts
 
 
 def _claim_row(claim: ClaimRisk) -> list[RenderableType]:

@@ -45,7 +45,8 @@ class Account:
             inside = self._clipped(end) - self._clipped(start)
             minutes = minutes * inside / np.maximum(end - start, EPSILON)
             surplus = surplus * ((self.budget.start <= start) & (start < self.budget.end))
-        return self._rates * (minutes + surplus) + self._fees
+        charges: Floats = self._rates * (minutes + surplus) + self._fees
+        return charges
 
     def unpaid(self, replay: Replay, charges: Floats) -> Flags:
         """Jobs spend evenly as they run. Those still drawing when it is all spent are unpaid."""
@@ -73,7 +74,8 @@ def _last_paid_minute(start: Floats, end: Floats, charges: Floats, left: float) 
     minutes = np.take_along_axis(minutes, in_time, axis=1)
     slope = np.take_along_axis(np.hstack([slopes, -slopes]), in_time, axis=1).cumsum(axis=1)
     spent = (slope[:, :-1] * np.diff(minutes, axis=1)).cumsum(axis=1)
-    return minutes[np.arange(len(minutes)), np.count_nonzero(spent <= left, axis=1)]
+    last: Floats = minutes[np.arange(len(minutes)), np.count_nonzero(spent <= left, axis=1)]
+    return last
 
 
 def accounts_of(order: Order) -> Iterator[Account]:

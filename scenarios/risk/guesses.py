@@ -33,9 +33,9 @@ def guesses(order: Order, sample: Sample, required_met: Floats, score: Floats) -
     noise = _NOISE / len(score)
     found = {}
     for name, rank in ranks.items():
-        shares = _explained(required_met[rank]), _explained(score[rank])
+        required, worth = _explained(required_met[rank]), _explained(score[rank])
         spread = (_explained(finish[rank]) + _explained(hours[rank])) / 2
-        found[name] = _Influence(*(share * (share > noise) for share in shares), spread)
+        found[name] = _Influence(required * (required > noise), worth * (worth > noise), spread)
     for place, name in enumerate(sorted(found, key=found.__getitem__, reverse=True)):
         influence, fifth = found[name], max(1, len(score) // 5)
         decides: Literal["required", "score", "ranges"] = (

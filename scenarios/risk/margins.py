@@ -155,14 +155,16 @@ def adopted(plan: Plan, usual: Plan) -> Plan | None:
     """
     if not plan.required_met:
         return None
-    withdrawn, before = Expansion(usual.campaign).withdrawn, {c.name: c for c in usual.claims}
+    expansion, before = Expansion(usual.campaign), {claim.name: claim for claim in usual.claims}
 
     def explained(claim: ClaimResult) -> ClaimResult:
-        if claim.covered or claim.name in withdrawn:
+        """The stricter campaign's reasons speak of limits that the user does not have."""
+        if claim.covered or claim.name in expansion.withdrawn:
             return claim
+        if expansion.comparisons[claim.name].claim.forbid is True:
+            return before[claim.name]
         reason = "given up for the required claims' safety" if before[claim.name].covered else None
-        is_barred = before[claim.name].reason == "it is forbidden"
-        return before[claim.name] if is_barred else claim.model_copy(update={"reason": reason})
+        return claim.model_copy(update={"reason": reason})
 
     is_best = usual.status == "optimal" and plan.score >= usual.score * (1 - _SAME_SCORE)
     changes = {

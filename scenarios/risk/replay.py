@@ -104,7 +104,8 @@ class Replay:
         return _Stretch(length - step.elapsed, (jobs - 1) * step.queue_wait, attempt)
 
     def _ended(self, step: Step) -> Floats:
-        return self.end[list(step.after)].max(axis=0, initial=self.order.now)
+        ended: Floats = self.end[list(step.after)].max(axis=0, initial=self.order.now)
+        return ended
 
     def _ready(self, step: Step) -> Floats:
         ready = np.full(self.luck.futures, float(step.release))

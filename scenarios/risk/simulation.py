@@ -142,7 +142,7 @@ class Simulation:
             for index, step in enumerate(order.steps):
                 for earlier in step.after:
                     flags[index] |= flags[earlier]
-        ends, misses = {}, {}
+        ends, misses = {}, dict[tuple[str, Limit], Flags]()
         for stake in self.stakes:
             ends[stake.name] = replay.end[stake.steps].max(axis=0, initial=stake.finished or 0)
             found = {limit: flags[stake.steps].any(axis=0) for limit, flags in lost.items()}

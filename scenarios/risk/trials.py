@@ -83,7 +83,7 @@ class Trials:
             campaign, self._next_settings(), Situation(self._plan.start, previous=start), goal
         )
         plan = None if solved.unmet else adopted(solved.plan, self._plan)
-        trial = plan and Trial(plan, self._simulated(plan), campaign, hold)
+        trial = Trial(plan, self._simulated(plan), campaign, hold) if plan else None
         self._solved.append((campaign, goal, trial))
         self.all += [trial] if trial else []
         return trial

@@ -60,8 +60,8 @@ def test_the_wildest_guesses_and_odd_names_print_within_80_columns(folder: Path)
 
 
 def test_a_time_limit_ends_the_sampling_and_says_so() -> None:
-    risk = runplan.risk(planned(), futures=1_000_000, time_limit=1e-9)
-    assert risk.warnings == (f"there was time for {risk.futures:,} of 1,000,000 futures",)
+    risk = runplan.risk(planned(), futures=100_000, time_limit=1e-9)
+    assert risk.warnings == (f"there was time for {risk.futures:,} of 100,000 futures",)
 
 
 @pytest.mark.parametrize(
