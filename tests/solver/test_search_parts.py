@@ -1,0 +1,163 @@
+"""The search's parts that tiny campaigns never reach, each against brute force or by hand."""
+
+import random
+import time
+from functools import cache
+from itertools import combinations, combinations_with_replacement, pairwise
+
+import pytest
+
+from runplan.models.expansion import Expansion
+from runplan.solver.compiler import Compiler
+from runplan.solver.effort import Effort
+from runplan.solver.nodes import weightings
+from runplan.solver.problem import NEVER, Selection
+from runplan.solver.ranking import Ranking, coverage
+from runplan.solver.request import Goal, Rank, Situation
+from runplan.solver.scheduling.draft import Draft
+from runplan.solver.scheduling.evolution import evolved
+from runplan.solver.scheduling.greedy import empty_plan
+from runplan.solver.scheduling.placer import Policy
+from runplan.solver.scheduling.profile import Profile
+from runplan.solver.scheduling.revision import build, with_cheapest
+from runplan.solver.scheduling.squeezing import squeeze
+from runplan.solver.selection import selector as selector_module
+from runplan.solver.selection.selector import Selector
+from runplan.solver.selection.swaps import SwapSearch
+from tests.support import make_campaign
+
+
+def compiled(**keys):
+    campaign = make_campaign(**keys)
+    return Compiler(Expansion(campaign), campaign.clock(), Situation(), Goal()).compile()
+
+
+def work(amount):
+    return Effort.of(amount, time.monotonic(), None, is_counted=True)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_profile_agrees_with_counting_every_minute(seed):
+    dice, free = random.Random(seed), [9] * 1200
+    profile = Profile.of([(0, 9)])
+    for _ in range(400):  # Enough segments for the long search, which uses numpy.
+        start, minutes, amount = dice.randrange(600), dice.choice([1, 2, 3, 90]), dice.randint(1, 5)
+        fits = (t for t in range(start, 1100) if min(free[t : t + minutes]) >= amount)
+        if (expected := next(fits, None)) is None:
+            continue
+        assert profile.earliest(start, minutes, amount) == expected
+        profile.take(expected, expected + minutes, amount)
+        free[expected : expected + minutes] = [f - amount for f in free[expected:][:minutes]]
+    assert profile.area(100, 700) == sum(free[100:700])
+    assert profile.earliest(0, 1, 10) == NEVER
+
+
+@cache
+def packs(widths, nodes):
+    if not widths:
+        return True
+    return any(
+        packs(widths[1:], tuple(sorted((*nodes[:i], room - widths[0], *nodes[i + 1 :]))))
+        for i, room in enumerate(nodes)
+        if room >= widths[0]
+    )
+
+
+def weighs_in(found, widths, node_size, nodes):
+    return all(sum(w.of(g, node_size) for g in widths) <= nodes * w.node for w in found)
+
+
+@pytest.mark.parametrize(("node_size", "nodes"), [(4, 3), (6, 3), (8, 2), (8, 3)])
+def test_node_weightings_allow_exactly_the_jobs_that_pack(node_size, nodes):
+    found, is_exact = weightings(range(1, node_size + 1), node_size)
+    assert is_exact
+    for count in range(1, 8):
+        for widths in combinations_with_replacement(range(node_size, 0, -1), count):
+            expected = packs(widths, (node_size,) * nodes)
+            assert weighs_in(found, widths, node_size, nodes) == expected, widths
+
+
+def test_too_many_widths_allow_only_jobs_that_pack():
+    found, is_exact = weightings(range(1, 16), 16)
+    assert not is_exact
+    assert weighs_in(found, (8, 8, 7, 4, 3), 16, 2)
+    for widths in combinations_with_replacement(range(15, 0, -1), 4):
+        assert packs(widths, (16, 16)) or not weighs_in(found, widths, 16, 2)
+
+
+def one_gpu_jobs(minutes, deadline):
+    experiments = {f"job{n}": {"time": f"{length}m"} for n, length in enumerate(minutes)}
+    claims = {"all": {"needs": list(experiments)}}
+    problem = compiled(
+        deadline=deadline, pools={"lab": {"gpus": 2}}, experiments=experiments, claims=claims
+    )
+    return Draft(problem, Selection((0,), ()))
+
+
+def longest_first(draft):
+    tasks = draft.problem.tasks
+    return sorted(draft.missing(), key=lambda task: -tasks[task].routes[0].minutes)
+
+
+def test_squeezing_fits_what_the_longest_first_does_not():
+    # Longest first gives 30+20+20 | 30+20; only 30+30 | 20+20+20 ends by minute 60.
+    draft = one_gpu_jobs([30, 30, 20, 20, 20], "60m")
+    routes = with_cheapest(draft, {})
+    assert not build(draft, longest_first(draft), Policy(), work(1))
+    assert squeeze(draft, routes, random.Random(0), work(1))
+    assert max(draft.schedule.ends.values()) == 60
+
+
+def test_evolution_finds_the_shortest_order():
+    # 50+40+30 | 50+40+30 leaves a 30 over, and ends at 150; 50+50+40 | 40+30+30+30 ends at 140.
+    blank = one_gpu_jobs([50, 50, 40, 40, 30, 30, 30], "1d")
+    order, routes = longest_first(blank), with_cheapest(blank, {})
+    best = next(evolved(blank, order, routes, 150, random.Random(0), work(1)))
+    assert max(best.schedule.ends.values()) == 140
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_swaps_find_the_best_set_of_claims_that_share_runs(seed):
+    dice = random.Random(seed)
+    hours = {f"run{n}": dice.randint(1, 30) for n in range(14)}
+    claims = [(dice.randint(1, 50), dice.sample(sorted(hours), 3)) for _ in range(12)]
+    budget = sum(hours.values()) // 2
+    best = max(
+        sum(weight for weight, _ in some)
+        for count in range(13)
+        for some in combinations(claims, count)
+        if sum(hours[run] for run in {run for _, needs in some for run in needs}) <= budget
+    )
+    problem = compiled(
+        budget={"gpu_hours": budget},
+        experiments={name: {"time": f"{time}h"} for name, time in hours.items()},
+        claims={f"c{n}": {"weight": w, "needs": needs} for n, (w, needs) in enumerate(claims)},
+    )
+    ranking = Ranking(problem, Goal())
+    swaps = SwapSearch.of(Selector(ranking, 0).model, ranking, Rank.SCORE, seed)
+    found = swaps.search(empty_plan(problem), [0], work(0.2))
+    assert coverage(problem, Rank.SCORE, found) == best
+
+
+def test_priming_leaves_the_relaxation_as_it_was(monkeypatch):
+    # Twenty 1-hour claims worth 1 to 20, and 5.5 hours: the best five and half of the next.
+    monkeypatch.setattr(selector_module, "_SAMPLED_COLUMNS", 12)
+    problem = compiled(
+        budget={"gpu_hours": 5.5},
+        experiments={f"run{n}": {"time": "1h"} for n in range(1, 21)},
+        claims={f"c{n}": {"weight": n, "needs": f"run{n}"} for n in range(1, 21)},
+    )
+    selector = Selector(Ranking(problem, Goal()), 0)
+    selector.aim(Rank.SCORE, {})
+    selector.prime(work(1))
+    assert selector.relax(work(1)).bound == pytest.approx(20 + 19 + 18 + 17 + 16 + 15 / 2)
+
+
+def test_tasks_come_after_all_that_they_wait_for():
+    names = [f"step{n}" for n in range(2000)]
+    experiments = {"step0": {"time": "1m"}}
+    experiments |= {later: {"time": "1m", "after": earlier} for earlier, later in pairwise(names)}
+    problem = compiled(
+        experiments=dict(reversed(experiments.items())), claims={"end": {"needs": names[-1]}}
+    )
+    assert [task.earliest_end for task in problem.tasks] == list(range(1, 2001))

@@ -1,0 +1,98 @@
+"""Campaigns of real size, and searches that go wrong."""
+
+import csv
+import threading
+
+import pytest
+
+import runplan
+from runplan.files import write_plan
+from runplan.solver import solve as solve_module
+from runplan.solver.request import Goal, Rank, Settings
+from runplan.solver.selection.highs import Program
+from runplan.solver.solve import solve
+from tests.support import SHARED, make_campaign, needs_shared, second_opinion
+
+COVERAGE = Goal(ranks=(Rank.PINNED, Rank.REQUIRED, Rank.SCORE))
+PAPERS = [f"campaigns/{name}" for name in ("first", "lora-glue", "mae", "pythia", "rlhf")]
+SUITE = [
+    f"suite/{name}" for name in ("small-both", "small-budget", "small-deadline", "medium-both")
+]
+
+
+@needs_shared
+@pytest.mark.parametrize("name", PAPERS + SUITE)
+def test_a_shared_campaign_reaches_its_reference(name, tmp_path):
+    with (SHARED / "reference.csv").open() as file:
+        known = next(row for row in csv.DictReader(file) if row["campaign"] == f"{name}.yaml")
+    settings = Settings(work_limit=6 if "medium" in name else 1.5)
+    plan = solve(runplan.load(SHARED / known["campaign"]), settings).plan
+    assert plan.required_weight == pytest.approx(float(known["required_weight"]))
+    assert 0.995 * float(known["reference"]) <= plan.score <= float(known["bound"]) + 1e-3
+    assert plan.bound >= float(known["reference"]) - 1e-3
+    assert second_opinion(SHARED / known["campaign"], write_plan(plan, tmp_path)) == []
+
+
+def greedy_trap():
+    """Best value per hour takes the 6-hour claim (7) and no other; the two 5-hour ones make 10."""
+    hours = {"a": (6, 7), "b": (5, 5), "c": (5, 5)}
+    return make_campaign(
+        budget={"gpu_hours": 10},
+        experiments={name: {"time": f"{time}h"} for name, (time, _) in hours.items()},
+        claims={name: {"needs": name, "weight": weight} for name, (_, weight) in hours.items()},
+    )
+
+
+def test_a_solver_that_crashes_leaves_the_greedy_plan_and_a_warning(monkeypatch):
+    assert solve(greedy_trap(), Settings(work_limit=1)).plan.score == 10
+    monkeypatch.delenv("RUNPLAN_DEBUG")
+    monkeypatch.setattr(Program, "_run", lambda _: 1 / 0)
+    plan = solve(greedy_trap(), Settings(work_limit=1)).plan
+    assert (plan.score, plan.bound, plan.status) == (7, 17, "feasible")
+    assert "ZeroDivisionError" in plan.warnings[0]
+
+
+def test_a_plan_that_the_verifier_refuses_gives_way_to_an_earlier_one(monkeypatch):
+    monkeypatch.delenv("RUNPLAN_DEBUG")
+    monkeypatch.setattr(solve_module, "verify", lambda plan: ["too good"] * (plan.score > 7))
+    plan = solve(greedy_trap(), Settings(work_limit=1)).plan
+    assert (plan.score, plan.status) == (7, "feasible")
+    assert plan.bound == pytest.approx(10)
+    assert "too good" in plan.warnings[0]
+
+
+def test_a_stopped_search_returns_its_best_plan_and_claims_no_proof():
+    stop = threading.Event()
+    settings = Settings(work_limit=1, stop=stop, on_progress=lambda _: stop.set())
+    plan = solve(greedy_trap(), settings).plan
+    assert (plan.score, plan.status, plan.stopped) == (7, "feasible", True)
+
+
+def test_with_no_effort_left_the_required_claims_are_still_covered():
+    plan = solve(make_campaign(), Settings(work_limit=1e-9)).plan
+    assert plan.required_met
+
+
+def test_a_long_sweep_gets_all_the_trials_that_the_budget_leaves():
+    # One 2-hour run reads the sweep, so 40 hours leave 38 one-hour trials.
+    experiments = {
+        "tune": {"time": "1h", "trials": "2..60"},
+        "train": {"time": "2h", "after": "tune"},
+    }
+    campaign = make_campaign(budget={"gpu_hours": 40}, experiments=experiments)
+    plan = solve(campaign, Settings(work_limit=2), goal=COVERAGE).plan
+    assert (plan.sweeps, plan.status) == ({"tune": 38}, "optimal")
+
+
+def test_rounded_node_widths_give_a_valid_plan_and_no_proof():
+    # All 15 widths fit eight 16-GPU nodes in pairs (1+15, 2+14, ...), which rounding misses.
+    widths = range(1, 16)
+    campaign = make_campaign(
+        deadline="1h",
+        pools={"lab": {"gpus": 128, "gpus_per_node": 16}},
+        experiments={f"w{gpus}": {"gpus": gpus, "time": "1h"} for gpus in widths},
+        claims={f"w{gpus}": {"needs": f"w{gpus}"} for gpus in widths},
+    )
+    plan = solve(campaign, Settings(work_limit=0.5), goal=COVERAGE).plan
+    assert plan.score >= 100
+    assert plan.bound == 150
