@@ -67,10 +67,13 @@ class Search:
         return rank is self.ranking.ranks[-1] or is_only_finish
 
     def _start(self, effort: Effort) -> None:
-        incumbent, empty = self.incumbent, self.incumbent.draft
+        incumbent = self.incumbent
+        covered = Greedy(incumbent.draft.copy(), effort).cover()
+        incumbent.offer(covered)
         if self.problem.previous is not None:
             self._start_from(self.problem.previous, effort.share(0.3))
-        incumbent.offer(Greedy(empty.copy(), effort).fill())
+        if Rank.SCORE in self.ranking.ranks:
+            incumbent.offer(Greedy(covered.copy(), effort).fill())
 
     def _start_from(self, previous: Selection, effort: Effort) -> None:
         """The previous selection: on its old routes if they still fit, else on any."""

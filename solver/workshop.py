@@ -187,12 +187,12 @@ class Workshop:
             policy = replace(usual, hasty=dice.random() < 0.3, eager=dice.random() < 0.4)
             yield style, orders.order(style, noise=dice), policy
 
-    def salvage(self, draft: Draft, effort: Effort) -> bool:
+    def salvage(self, draft: Draft, effort: Effort) -> None:
         """Mends the draft, fills the room that it leaves, and offers it."""
         draft = mended(draft, effort)
-        improved = self.incumbent.offer(draft)
-        filled = Greedy(draft.copy(), effort, rebuilds=False).fill()
-        return self.incumbent.offer(filled) or improved
+        self.incumbent.offer(draft)
+        greedy = Greedy(draft.copy(), effort, rebuilds=False)
+        self.incumbent.offer(greedy.fill() if Rank.SCORE in self.ranking.ranks else greedy.cover())
 
     def cpsat(self, scope: Scope, rank: Rank, effort: Effort, at_most: float = math.inf) -> bool:
         """True if the scope is known to hold nothing better than the incumbent now is.

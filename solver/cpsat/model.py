@@ -17,7 +17,7 @@ from runplan.solver.ranking import COVERAGE_RANKS, Ranking, Standing
 from runplan.solver.request import Rank
 from runplan.solver.scheduling.draft import Draft
 
-_PATIENCE = (0.4, 4.0)
+_PATIENCE = (0.4, 6.0)
 _SECONDS_PER_GAP = 150
 _NOTABLE_GAIN = 1e-3
 _WORK_PER_TASK = 3e-4

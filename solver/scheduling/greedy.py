@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from runplan.solver.effort import Effort
+from runplan.solver.effort import Effort, OutOfTimeError
 from runplan.solver.problem import Problem, Selection
 from runplan.solver.scheduling.draft import Draft
 from runplan.solver.scheduling.revision import rebuilt, revise
@@ -35,21 +35,31 @@ class Greedy:
         self._too_dear = [math.inf] * max(_FAILURES, len(self.problem.demands) // 40)
         self._rebuildable = _REBUILT_TASKS if rebuilds else 0
 
+    def cover(self) -> Draft:
+        """The pinned and required claims alone, however late: a plan needs them to be of use."""
+        return self._raise_levels(last_stage=1)
+
     def fill(self) -> Draft:
-        covered = -1
-        while covered < (covered := sum(option is not None for option in self.draft.options)):
-            self._raise_levels()
-            if not self.problem.coupled:
-                break
+        self._raise_levels(last_stage=3)
         self._raise_trials()
         return self.draft
 
-    def _raise_levels(self) -> None:
-        moves = [move for d in range(len(self.problem.demands)) if (move := self._best_move(d))]
+    def _raise_levels(self, last_stage: int) -> Draft:
+        """A newly covered claim may let in those that wait for it, so it may take more passes."""
+        covered = -1
+        while covered < (covered := sum(option is not None for option in self.draft.options)):
+            self._pass(last_stage)
+            if not self.problem.coupled:
+                break
+        return self.draft
+
+    def _pass(self, last_stage: int) -> None:
+        demands = (d for d, urgency in enumerate(self.problem.urgency) if urgency <= last_stage)
+        moves = [move for demand in demands if (move := self._best_move(demand))]
         heapq.heapify(moves)
-        while moves and not self.effort.is_over():
+        while moves and (last_stage <= 1 or not self.effort.is_over()):
             move = self._best_move(heapq.heappop(moves).demand)
-            if move is None:
+            if move is None or move.stage > last_stage:
                 continue
             if not moves or move[:2] <= moves[0][:2]:
                 self._try(move)
@@ -69,7 +79,12 @@ class Greedy:
 
     def _rebuild(self, selection: Selection) -> bool:
         self._rebuildable -= len(self.draft.users) + 20
-        draft = rebuilt(self.draft, selection, self.effort) if self._rebuildable > 0 else None
+        if self._rebuildable <= 0 or self.effort.is_over():
+            return False
+        try:
+            draft = rebuilt(self.draft, selection, self.effort)
+        except OutOfTimeError:
+            return False
         self.draft = draft or self.draft
         return draft is not None
 
