@@ -26,12 +26,21 @@ def read_quotas(path: FilePath) -> tuple[Quota, ...]:
             raise InputError(Finding(message, fix=_SAVE_IT_AGAIN, file=file, line=record.line))
         for quota in _quotas(record, records, position):
             key = quota.account, quota.user, quota.qos, quota.partition, quota.gpu_type
+            if key in quotas and _conflict(quotas[key], quota):
+                message = f"{quota.holder} has a second, different limit, perhaps a user's"
+                raise InputError(Finding(message, fix=_SAVE_IT_AGAIN, file=file, line=record.line))
             if key not in quotas or quota.used_gpu_hours is not None:
                 quotas[key] = quota
     if not quotas:
         message = "it holds no limit on GPU time (`gres/gpu` under GrpTRESMins)"
         raise InputError(Finding(message, fix="state `gpu_hours` in the campaign", file=file))
     return tuple(quotas.values())
+
+
+def _conflict(one: Quota, other: Quota) -> bool:
+    """Without a User column, an account's rows and its users' look alike."""
+    same_command = (one.used_gpu_hours is None) == (other.used_gpu_hours is None)
+    return same_command and one.gpu_hours != other.gpu_hours
 
 
 def _is_header(names: Sequence[str]) -> bool:

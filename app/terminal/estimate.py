@@ -26,7 +26,9 @@ _FIT: dict[tuple[bool | None, bool | None], str] = {
 
 
 def estimate_view(result: Estimate) -> Parts:
-    hardware = f"{result.gpus} × {result.gpu.name if result.gpu else 'GPU'}"
+    hardware = (
+        f"{result.gpus} × {result.gpu.name}" if result.gpu else words.plural(result.gpus, "GPU")
+    )
     cost = f"{words.gpu_hours(result.gpu_hours)}: {_time(result.wall_hours * 60)} on {hardware}"
     yield Text(cost if result.measured else f"About {cost}", style="bold")
     yield table(list(_figures(result)))

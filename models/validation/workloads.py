@@ -45,6 +45,7 @@ def check_workloads(expansion: Expansion) -> tuple[list[Finding], list[Finding]]
     if errors:
         return _once(errors), []
     warnings = [finding for setting in settings for finding in _doubts(workloads, setting)]
+    warnings += [finding for name, spec in experiments.items() for finding in _limit(name, spec)]
     return [], _once(warnings + [f for run in runs for f in _placement(workloads, *run)])
 
 
@@ -77,12 +78,16 @@ def _keys(name: str, spec: Experiment) -> Findings:
                 yield Finding(f"it replaces the experiment's `{rival}`", key, "give one of them")
         if workload.gpus and "gpus" in part.model_fields_set:
             yield Finding("`gpus` is given beside the workload too", (*key, "gpus"), "give one")
-        if workload.max_time:
-            fix = "give it on the pool, where the limit belongs"
-            yield Finding("it is for `runplan estimate`", (*key, "max_time"), fix)
     if spec.workload and 0 in [spec.gpus, *(c.gpus for c in spec.cases if not c.time)]:
         fix = "give `time` for work without GPUs"
         yield Finding("a workload needs at least one GPU", ("experiments", name, "gpus"), fix)
+
+
+def _limit(name: str, spec: Experiment) -> Findings:
+    parts: list[Experiment | Case] = [spec, *spec.cases]
+    if any(part.workload and part.workload.max_time for part in parts):
+        key = ("experiments", name, "workload", "max_time")
+        yield Finding("only `runplan estimate` reads it", key, "give it on the pool to limit jobs")
 
 
 def _parameter(workloads: Workloads, setting: Setting) -> Findings:
