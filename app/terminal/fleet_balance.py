@@ -1,5 +1,6 @@
 """The words for one fleet, owned or rented. The terminal and the page both use them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from runplan.models.fleet import Terms
@@ -104,7 +105,10 @@ def price_notes(
 ) -> Iterator[str]:
     yield from filter(None, [terms.price_note, *sources])
     if free:
-        parts = (f"{words.listing(costs)} for {name}" for name, costs in free.items())
+        owners = defaultdict(list)
+        for name, costs in free.items():
+            owners[words.listing(costs)].append(name)
+        parts = (f"{costs} for {words.listing(names)}" for costs, names in owners.items())
         yield f"Counted as free: {'; '.join(parts)}."
     if terms.discount_rate:
         yield f"Later payments are discounted by {words.percent(terms.discount_rate)} a year."

@@ -46,7 +46,7 @@ def details(result: "FleetComparison", answer: "Answer") -> Iterator[str]:
     if not chosen.covers_required:
         yield "Even this plan lacks a required or pinned claim."
     if takes := _takes(chosen):
-        yield f"{chosen.label} {takes}."
+        yield f"It {takes}."
     if least.bill.cash < chosen.bill.cash - 0.005:
         cash = words.money(least.bill.cash)
         yield f"For this campaign alone, {least.label} takes the least cash: {cash}."
@@ -115,7 +115,7 @@ def comparison_notes(result: "FleetComparison") -> Iterator[str]:
         yield f"Assumed: {pace(result.fleet.campaigns_per_year)}; set `campaigns_per_year`."
     budget = [f"budget.{key}" for key, limit in result.campaign.budget if limit is not None]
     if budget and any(option.pools for option in result.fleet.options.values()):
-        yield f"The campaign's {words.listing(budget)} limits only its present pools."
+        yield f"Only the present pools are limited by the campaign's {words.listing(budget)}."
     for one in result.notable:
         if one.later_plan and one.later_plan.score > one.plan.score and not one.covers_required:
             score = words.score(one.later_plan.score)
@@ -128,7 +128,7 @@ def comparison_notes(result: "FleetComparison") -> Iterator[str]:
     if not all(one.is_proved for one in result.notable):
         yield "* Not proved within the limit: it may score more or cost less."
     for answer in result.answers:
-        unproved = [way.label for way in answer.ways if not way.is_proved]
+        unproved = [way.label for way in answer.ways if way.plan.money and not way.is_proved]
         if unproved and answer.target != "best":
             yield f"{question(answer)}, {words.listing(unproved, 4)} may cost less (not proved)."
     if result.skipped:
@@ -178,5 +178,8 @@ def _reigns(answer: "Answer") -> str:
         return "No option has the GPU-hours for a campaign every other year."
     if not rest:
         return f"{first.option} is cheapest however many campaigns there are."
+    if rest[0].option is None:
+        most = pace(rest[0].from_per_year)
+        return f"{first.option} is cheapest up to {most}, the most that any has GPU-hours for."
     later = ", ".join(map(after, rest[:MOST_FLIPS_SHOWN]))
     return f"By campaigns a year: {first.option} at first, {later}."

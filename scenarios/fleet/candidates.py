@@ -1,7 +1,7 @@
 """An option at one size, as a campaign that the solver can plan."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import pairwise
 from typing import Any, TypeVar, cast
@@ -9,10 +9,13 @@ from typing import Any, TypeVar, cast
 from runplan.models.calendars import pool_sizes
 from runplan.models.campaign import Budget, Campaign
 from runplan.models.clock import Clock
+from runplan.models.expansion import Expansion
 from runplan.models.experiments import Case, Experiment, Mode
 from runplan.models.fleet import Fleet, FleetOptions, FleetPool, Option, Ownership, Rental, Terms
 from runplan.models.limits import MAX_AMOUNT
 from runplan.models.pools import Change, Grant, Pool
+from runplan.scenarios.explain.question import Question
+from runplan.solver.request import Situation
 
 Spec = TypeVar("Spec", bound=Experiment | Case)
 
@@ -31,6 +34,20 @@ class Candidate:
     @property
     def label(self) -> str:
         return self.option if self.nodes is None else f"{self.option} ×{self.nodes}"
+
+    def includes(self, other: "Candidate") -> bool:
+        """Whether it has all the other's pools, so that the other's plan is a start for its own."""
+        has_pools = all(self.pools.get(name) == pool for name, pool in other.pools.items())
+        is_larger = self.option == other.option and (self.nodes or 0) > (other.nodes or 0)
+        return is_larger or (has_pools and {*other.kept} <= {*self.kept})
+
+    def for_required_claims(self) -> "Candidate":
+        """With the other claims forbidden, which leaves far less to search."""
+        return replace(
+            self,
+            campaign=_narrowed(self.campaign),
+            later=_narrowed(self.later) if self.later else None,
+        )
 
 
 def candidate(
@@ -65,6 +82,12 @@ def options_of(fleet: Fleet) -> FleetOptions:
 def gpu_hours_on_offer(pool: Pool, clock: Clock, until: int) -> float:
     steps = [*(step for step in pool_sizes(pool, clock) if step[0] < until), (until, 0)]
     return sum(gpus * (end - start) for (start, gpus), (end, _) in pairwise(steps)) / 60
+
+
+def _narrowed(campaign: Campaign) -> Campaign:
+    rows = Expansion(campaign).comparisons.items()
+    required = {name: 0 for name, row in rows if row.claim.priority == "required"}
+    return Question(campaign, Situation(), required).narrowed().campaign
 
 
 def _campaign_with(

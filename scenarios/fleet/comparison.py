@@ -21,7 +21,7 @@ from runplan.scenarios.tracking.facts import take_stock
 from runplan.solver.request import Settings
 
 FUTURES = 400
-_TIMES_THE_USUAL_LIMIT = 2
+_TIMES_THE_USUAL_LIMIT = 1.5
 _USUAL_PACES = (1, 2, 4, 8, 16)
 
 

@@ -111,15 +111,15 @@ def outcome_of(candidate: Candidate, goal: Goal, start: datetime, settings: Sett
     return Outcome(candidate, solved.plan, later, bill, solved.unmet, solved.proved)
 
 
-def improved(outcome: Outcome, goal: Goal, settings: Settings) -> Outcome:
-    """Goes on from the outcome's plan, and keeps it unless a better one is found."""
+def improved(outcome: Outcome, goal: Goal, seed: Plan, settings: Settings) -> Outcome:
+    """Goes on from the seed, and keeps the outcome's plan unless a better one is found."""
     candidate, plan, later = outcome.candidate, outcome.plan, outcome.later_plan
     own = part(settings, 0.7) if candidate.later else settings
-    solved = solve(candidate.campaign, own, Situation(plan.start, previous=plan), goal)
+    solved = solve(candidate.campaign, own, Situation(plan.start, previous=seed), goal)
     before, after = _merit(plan, outcome.unmet_pins), _merit(solved.plan, solved.unmet)
     if after < before:
         return outcome
-    if after[:_SCIENCE] > before[:_SCIENCE]:
+    if later is None or after[:_SCIENCE] > before[:_SCIENCE]:
         later = _later(candidate, solved, BEST, plan.start, settings)
     bill, proved = _bill(candidate, solved.plan, later), solved.proved | outcome.proved
     return Outcome(candidate, solved.plan, later, bill, solved.unmet, proved)
@@ -156,4 +156,4 @@ def _later(
     plan = solve(candidate.later, part(settings, 1), Situation(start), goal).plan
     enough = min(first.plan.score, goal.enough_score or 0) * (1 - NEAR_ENOUGH)
     is_as_good = plan.required_weight >= first.plan.required_weight and plan.score >= enough
-    return plan if is_as_good else None
+    return plan if is_as_good and plan.jobs else None

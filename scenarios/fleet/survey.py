@@ -10,10 +10,18 @@ from runplan.models.campaign import Campaign
 from runplan.models.clock import Clock
 from runplan.models.fleet import FleetOptions
 from runplan.models.fleet_costs import Period
+from runplan.models.plan import Plan
 from runplan.scenarios.explain.lanes import Lanes
 from runplan.scenarios.explain.pacing import is_over
 from runplan.scenarios.fleet.candidates import Candidate, candidate
-from runplan.scenarios.fleet.outcomes import BEST, BEST_AND_SOONEST, Outcome, improved, outcome_of
+from runplan.scenarios.fleet.outcomes import (
+    BEST,
+    BEST_AND_SOONEST,
+    REQUIRED,
+    Outcome,
+    improved,
+    outcome_of,
+)
 from runplan.solver.request import Goal
 
 ALL_SIZES_UP_TO = 6
@@ -49,35 +57,46 @@ class Survey:
         first.sort(key=lambda key: key[1] != _first_sizes(ranges[key[0]])[-1])
         self._add(first, 0.3 if rounds else 0.4)
         while gaps := sorted(set(self._gaps(target))):
-            if is_over(self._lanes.settings) or not self._add(gaps, 1 / (max(rounds, 1) + 3)):
-                self.skipped += [f"other sizes of {name}" for name in dict(gaps)]
+            if not self._add(gaps, 1 / (max(rounds, 1) + 3)):
                 break
             rounds -= 1
-        self._improve(BEST, lambda outcome: not outcome.is_proved, 0.55)
-        self._improve(BEST_AND_SOONEST, lambda outcome: bool(outcome.plan.jobs), 0.3)
+        self._improve(BEST, lambda outcome: not outcome.is_proved, 0.5)
+        self._improve(BEST_AND_SOONEST, lambda outcome: bool(outcome.plan.jobs), 0.25)
 
     def cheapest_for(self, goal: Goal, test: Test, share: float) -> list[Outcome]:
         """Each candidate that passes the test, with the cheapest plan found that does."""
         able = [outcome for outcome in self.outcomes if test(outcome)]
-        lean = self._solve([outcome.candidate for outcome in able], goal, share)
+        candidates = [outcome.candidate for outcome in able]
+        if goal == REQUIRED:
+            candidates = [one.for_required_claims() for one in candidates]
+        lean = self._solve(candidates, goal, share)
         return [_leaner(best, one, test) for best, one in zip(able, lean, strict=True)]
 
     def _add(self, keys: Sequence[tuple[str, int | None]], share: float) -> bool:
-        """Whether all of them were solved."""
+        """Whether all were solved. They take more than their share rather than be left out."""
         options = self._fleet.options
-        made = [candidate(self._campaign, self._clock, n, options[n], size) for n, size in keys]
-        outcomes = self._solve(made, BEST, share)
-        self._found |= {key: one for key, one in zip(keys, outcomes, strict=True) if one}
-        self.skipped += [c.label for c, one in zip(made, outcomes, strict=True) if one is None]
-        return all(outcomes)
+        waiting = {
+            (name, size): candidate(self._campaign, self._clock, name, options[name], size)
+            for name, size in keys
+        }
+        while any(outcomes := self._solve(list(waiting.values()), BEST, share)):
+            self._found |= {key: one for key, one in zip(waiting, outcomes, strict=True) if one}
+            waiting = {key: one for key, one in waiting.items() if key not in self._found}
+        self.skipped += [one.label for one in waiting.values()]
+        return not waiting
 
     def _improve(self, goal: Goal, test: Test, share: float) -> None:
         if is_over(self._lanes.settings):
             return
         chosen = {key: outcome for key, outcome in self._found.items() if test(outcome)}
-        tasks = [partial(improved, outcome, goal) for outcome in chosen.values()]
+        tasks = [partial(improved, one, goal, self._seed_for(one)) for one in chosen.values()]
         results = zip(chosen, self._lanes.map(tasks, share), strict=True)
         self._found |= {key: outcome for key, outcome in results if outcome}
+
+    def _seed_for(self, outcome: Outcome) -> Plan:
+        """The best plan known that its pools could run."""
+        lesser = [one for one in self.outcomes if outcome.candidate.includes(one.candidate)]
+        return leader([outcome, *lesser]).plan
 
     def _solve(
         self, candidates: Sequence[Candidate], goal: Goal, share: float
