@@ -1,7 +1,31 @@
 """Plan the compute of an ML paper. The names listed here are the whole public API."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from runplan.api.check import check as check
+    from runplan.api.cost import cost as cost
+    from runplan.api.estimate import estimate as estimate
+    from runplan.api.export import export as export
+    from runplan.api.frontier import frontier as frontier
+    from runplan.api.init import init as init
+    from runplan.api.load import load as load
+    from runplan.api.load import load_plan as load_plan
+    from runplan.api.own_vs_rent import own_vs_rent as own_vs_rent
+    from runplan.api.plan import plan as plan
+    from runplan.api.replan import replan as replan
+    from runplan.api.report import report as report
+    from runplan.api.risk import risk as risk
+    from runplan.api.status import status as status
+    from runplan.api.whatif import whatif as whatif
+    from runplan.api.why import why as why
+    from runplan.models.campaign import Campaign as Campaign
+    from runplan.models.claims import Claim as Claim
+    from runplan.models.errors import InputError as InputError
+    from runplan.models.experiments import Experiment as Experiment
+    from runplan.models.plan import Plan as Plan
+    from runplan.models.pools import Pool as Pool
 
 # Loaded on first use, so that `runplan --help` imports neither pydantic nor a solver.
 _HOMES = {
@@ -28,9 +52,15 @@ _HOMES = {
     "whatif": "api.whatif",
     "why": "api.why",
 }
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'runplan' has no attribute {name!r}")
+        return getattr(import_module(f"runplan.{_HOMES[name]}"), name)
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'runplan' has no attribute {name!r}")
-    return getattr(import_module(f"runplan.{_HOMES[name]}"), name)
+def __dir__() -> list[str]:
+    return __all__
