@@ -36,7 +36,7 @@ class Outline:
 
     def new_name(self, text: str) -> str:
         """A name for an experiment and its claim."""
-        return unique(slug(text) or "train", {entry.key for entry in self.experiments})
+        return unique(slug(text) or "train", {str(entry.key) for entry in self.experiments})
 
     def add_claim(self, name: str, entries: list[Entry]) -> None:
         """The claim on the experiment of the same name, from a source that has no priorities."""
