@@ -23,10 +23,11 @@ _STATES = {
     **dict.fromkeys(["done", "complete", "finished", "ok", "success", "succeeded"], "COMPLETED"),
     **dict.fromkeys(["running", "started", "inprogress"], "RUNNING"),
     **dict.fromkeys(["failed", "fail", "crashed", "error"], "FAILED"),
-    **dict.fromkeys(["planned", "queued", "waiting", "submitted", "todo"], "PENDING"),
+    **dict.fromkeys(["queued", "waiting", "submitted"], "PENDING"),
     **dict.fromkeys(["timeout", "timedout"], "TIMEOUT"),
     **dict.fromkeys(["killed", "stopped"], "CANCELLED"),
 }
+_NOT_SUBMITTED = {"planned", "todo", "notstarted"}
 _BLANKS = {"", "-", "–", "—", "?", "na", "nan", "nat", "null"}
 _MOST_ERRORS = 10
 
@@ -35,7 +36,11 @@ def ledger_of_table(table: Table, clock: Clock) -> Ledger:
     entries: list[Entry] = []
     errors: list[Finding] = []
     for row in table.rows:
-        if row["id"].startswith("#") or _is_total(row):
+        if (
+            row["id"].startswith("#")
+            or _is_total(row)
+            or header_key(row["state"]) in _NOT_SUBMITTED
+        ):
             continue
         try:
             entries.append(_entry(row, clock))

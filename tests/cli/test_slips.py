@@ -75,3 +75,11 @@ def test_a_users_limit_is_not_taken_for_the_accounts_when_the_user_column_is_mis
     Path("quota.txt").write_text("Account|GrpTRESMins\nlab|gres/gpu=60000\n lab|gres/gpu=6000\n")
     with pytest.raises(InputError, match=":3: account lab has a second, different limit"):
         read_quotas("quota.txt")
+
+
+def test_a_planned_row_of_the_exported_table_is_still_to_submit():
+    write_campaign(make_campaign())
+    run_cli("plan", "--work-limit", 0.1)
+    run_cli("export", "--to", "csv")
+    found = run_cli("status", "--ledger", "plan/jobs.csv", "--now", "0m", "--json").json
+    assert (found["submit_now"], found["queued"]) == (["train.s1"], [])

@@ -180,4 +180,5 @@ def test_no_cell_is_a_formula_and_the_table_reads_as_a_ledger() -> None:
         rows = list(csv.DictReader(file))
     assert {row["config.text"] for row in rows} == {f"'{v}" for v in values[:-1]} | {"é"}
     assert all(row["command"].startswith("'=cmd") for row in rows)
-    assert [entry.state for entry in read_ledger(path).entries] == ["PENDING"] * 6
+    path.write_bytes(path.read_bytes().replace(b",planned,", b",done,"))
+    assert [entry.state for entry in read_ledger(path).entries] == ["COMPLETED"] * 6
