@@ -163,7 +163,7 @@ def adopted(plan: Plan, usual: Plan) -> Plan | None:
             return claim
         if expansion.comparisons[claim.name].claim.forbid is True:
             return before[claim.name]
-        reason = "given up for the required claims' safety" if before[claim.name].covered else None
+        reason = "given up for safety" if before[claim.name].covered else None
         return claim.model_copy(update={"reason": reason})
 
     is_best = usual.status == "optimal" and plan.score >= usual.score * (1 - _SAME_SCORE)

@@ -21,7 +21,7 @@ _SHARE_OF_WORK_LIMIT = 0.3
 _SHARE_OF_USUAL_TIME = 0.12
 _GAP = 0.005
 _AFRESH = Goal(tuple(rank for rank in Rank if rank is not Rank.CHANGES))
-_SIMULATIONS_KEPT = 3.5
+_SIMULATIONS_KEPT = 3
 """Time is kept for the next trial's simulation, and for the last one on fresh futures."""
 
 
@@ -59,11 +59,13 @@ class Trials:
         self.usual = Trial(usual, self._simulated(usual), usual.campaign)
         self._kept_seconds = _SIMULATIONS_KEPT * (time.monotonic() - began)
         self.all = [self.usual]
-        self._seconds = seconds_left(settings)
+        self._seconds, self._longest = seconds_left(settings), 0.0
 
     @property
     def is_half_spent(self) -> bool:
-        return seconds_left(self.settings) < self._seconds / 2
+        """Or it may be, by the end of one more trial."""
+        half = (self._seconds + self._kept_seconds) / 2
+        return seconds_left(self.settings) - self._longest / 2 < half
 
     def of(
         self, campaign: Campaign, goal: Goal = _AFRESH, *, start: Plan | None = None, hold: int = 0
@@ -79,11 +81,13 @@ class Trials:
         if is_over(self.settings) or seconds_left(self.settings) < self._kept_seconds:
             self.is_cut_short = True
             return None
+        began = time.monotonic()
         solved = solve(
             campaign, self._next_settings(), Situation(self._plan.start, previous=start), goal
         )
         plan = None if solved.unmet else adopted(solved.plan, self._plan)
         trial = Trial(plan, self._simulated(plan), campaign, hold) if plan else None
+        self._longest = max(self._longest, time.monotonic() - began)
         self._solved.append((campaign, goal, trial))
         self.all += [trial] if trial else []
         return trial
