@@ -1,7 +1,7 @@
 """Writes a plan's report, its compute budget and its compute statement."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runplan.api.effort import checked_settings
@@ -23,12 +23,13 @@ from runplan.reports.findings import Findings
 from runplan.reports.memory import BOARDS, RISK_BOARD, keep_memory
 from runplan.reports.page import PAGE_FILE, report_page
 from runplan.reports.statement import STATEMENT_FILE, Statement, statement
-from runplan.scenarios.explain.pacing import paced, part, seconds_left
+from runplan.scenarios.explain.pacing import paced, part
 from runplan.scenarios.tracking.facts import Standing
 from runplan.scenarios.tracking.replanning import replan_from
 from runplan.solver.request import Settings
 from runplan.terminal import words
 
+_REPLAN_NOTE = "This is the re-plan that was asked about; `runplan replan` makes it the plan."
 _SHARE_OF_USUAL = 2
 _JOBS_WRITTEN_PER_SECOND = 4_000
 
@@ -119,24 +120,20 @@ def reported(
     in_force = (*standing.plan.overrides, *listed_overrides(overrides))
     plan = current.plan.model_copy(update={"overrides": in_force})
     digest, matrix = Digest(plan), cost_matrix(plan.campaign, plan.clock)
-    stated = statement(digest)
-    writing = len(plan.jobs) / _JOBS_WRITTEN_PER_SECOND / max(seconds_left(settings), 1e-3)
-    analysis = analyse(digest, part(settings, 1 - writing), quick=quick)
+    is_replan = plan.jobs != standing.plan.jobs or plan.campaign != standing.plan.campaign
+    notes = [_REPLAN_NOTE] * is_replan
+    # All that takes no solve comes first, so that the solves can have the time that is left.
+    checked = checks(digest, matrix, RISK_BOARD.file if targets.memory else None)
+    stated, budget = statement(digest), budget_document(digest, matrix, checked, notes)
+    if settings.time_limit is not None:
+        writing = len(plan.jobs) / _JOBS_WRITTEN_PER_SECOND
+        settings = replace(settings, time_limit=settings.time_limit - writing)
+    analysis = analyse(digest, settings, quick=quick)
 
     memory = keep_memory(targets.memory, digest, matrix, analysis, stated) if targets.memory else ()
-    checked = checks(digest, matrix, RISK_BOARD.file if memory else None)
-    notes = []
-    if plan.jobs != standing.plan.jobs or plan.campaign != standing.plan.campaign:
-        notes.append(
-            "This is the re-plan that was asked about; `runplan replan` makes it the plan."
-        )
-    shortage = [f"No time was left for {words.listing(analysis.skipped)}."] * bool(analysis.skipped)
-    texts = (
-        report_page(digest, Findings(digest, analysis), notes=[*notes, *shortage]),
-        budget_document(digest, matrix, checked, notes),
-        stated.markdown,
-        stated.latex,
-    )
+    notes += [f"No time was left for {words.listing(analysis.skipped)}."] * bool(analysis.skipped)
+    page = report_page(digest, Findings(digest, analysis), notes=notes)
+    texts = (page, budget, stated.markdown, stated.latex)
     for path, text in zip(targets.files, texts, strict=True):
         write_atomically(path, text)
     warnings = (

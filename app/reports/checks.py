@@ -138,7 +138,9 @@ def _envelope(digest: Digest, matrix: CostMatrix, risk_board: str | None) -> Che
         return Check("envelope", title, True, detail)
     missing = _named([claim.name for claim in digest.claims if claim.is_missing])
     least = words.gpu_hours(matrix.tiers["required"].minimum_gpu_hours)
-    detail = f"missing: {missing}" if missing else "a required claim is forbidden"
-    detail += f"; the required minimum is {least}, of {words.number(matrix.available_gpu_hours)}"
+    if not missing:
+        return Check("envelope", title, False, "a required claim is ruled out by `forbid`")
+    room = words.number(matrix.available_gpu_hours)
+    detail = f"missing: {missing}; the required minimum is {least}, of {room}"
     detail += f"; filed in {risk_board}" if risk_board else "; `--memory DIR` files the risk"
     return Check("envelope", title, bool(risk_board), detail)

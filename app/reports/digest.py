@@ -13,7 +13,7 @@ from runplan.models.runs import Run
 from runplan.terminal import words
 from runplan.terminal.levels import ClaimWording, claim_wordings
 
-ROLES = (*PRIORITIES, "smoke test", "no claim", "failed")
+ROLES = (*PRIORITIES, "smoke test", "not needed", "failed")
 """What a job is for: the most important claim that needs it, or else what it is."""
 
 
@@ -94,7 +94,7 @@ class Digest:
     def roles(self) -> list[str]:
         """One of `ROLES` for each job."""
         roles = [
-            "failed" if job.state == "failed" else "smoke test" if job.smoke else "no claim"
+            "failed" if job.state == "failed" else "smoke test" if job.smoke else "not needed"
             for job in self.plan.jobs
         ]
         for claim in reversed(self.claims):
@@ -148,4 +148,6 @@ def place(job: Job) -> str:
     """`8 × cluster`."""
     if job.host:
         return f"shared GPU on {job.pool}"
-    return f"{job.gpus} × {job.pool}" if job.pool else "no GPU"
+    if job.pool:
+        return f"{job.gpus} × {job.pool}"
+    return words.plural(job.gpus, "GPU") if job.gpus else "no GPU"

@@ -48,7 +48,9 @@ class Findings:
             "that the required claims hold",
             f"{risk.chance(found.p_all_met)} that every covered one does",
         ]
-        if not required_claims(self.digest.plan):
+        if not self.digest.plan.required_met:
+            lines = ["that the required claims hold, as one is missing"]
+        elif not required_claims(self.digest.plan):
             share, lines = found.p_all_met, ["that every covered claim holds"]
         return [Tile("Chance", risk.chance(share), share, lines, self.tone(share))]
 
@@ -82,6 +84,8 @@ class Findings:
         return note
 
     def reasons_for(self, claim: ClaimDigest) -> Markup:
+        if claim.is_missing and self.analysis.fixes_for(claim):
+            return Markup('<p class="note">See <a href="#fixes">what would make it fit</a>.</p>')
         found = self.analysis.claims.get(claim.name)
         if found is None or not found.sought:
             return Markup()

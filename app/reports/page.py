@@ -96,7 +96,7 @@ def _tiles(digest: Digest, unpaid: Solved | None) -> Iterator[Tile]:
     end, spare = digest.clock.at(plan.finish_minute), digest.deadline - plan.finish_minute
     margin = f"{words.duration(abs(spare))} {'before' if spare >= 0 else 'after'} the deadline"
     details = [f"{end:%H:%M}, {margin if spare else 'at the deadline'}"]
-    if 0 < plan.required_finish_minute < plan.finish_minute:
+    if plan.required_met and 0 < plan.required_finish_minute < plan.finish_minute:
         details.append(f"required claims by {digest.moment(plan.required_finish_minute)}")
     share = plan.finish_minute / max(digest.deadline, 1)
     tone = "red" if plan.finish_minute > digest.horizon else "blue"

@@ -87,7 +87,7 @@ def statement(digest: Digest) -> Statement:
     runs = [
         run
         for run, jobs in digest.attempts.items()
-        if digest.roles[jobs[-1]] != "no claim" and (not is_measured or _is_done(digest, jobs))
+        if digest.roles[jobs[-1]] != "not needed" and (not is_measured or _is_done(digest, jobs))
     ]
     in_results = {index for run in runs for index in digest.attempts[run]}
     others: dict[str, list[float]] = defaultdict(list)
@@ -145,7 +145,7 @@ def _is_done(digest: Digest, indexes: list[int]) -> bool:
 def _kind(role: str) -> str:
     """Of a job that is not behind a finished result."""
     kinds = {"smoke test": "smoke tests", "failed": "failed or discarded attempts"}
-    return (kinds | {"no claim": "work that is not reported"}).get(role, "unfinished runs")
+    return (kinds | {"not needed": "work that is not reported"}).get(role, "unfinished runs")
 
 
 def _figure(hours: float) -> str:

@@ -9,7 +9,7 @@ import pytest
 import runplan
 from runplan.files import write_plan
 from runplan.reports import page
-from tests.reports.plans import paper, planned
+from tests.reports.plans import crowded, paper, planned
 from tests.support import REPOSITORY, make_campaign, run_cli, write_campaign
 
 QUICKLY = ("--work-limit", 1, "--workers", 1)
@@ -79,6 +79,7 @@ def test_with_no_time_left_every_file_is_written_and_the_page_says_what_it_lacks
     folder: Path,
 ) -> None:
     result = runplan.report(paper(), time_limit=0.001)
+    assert runplan.report(crowded(40), out="other", time_limit=0.001).skipped[0] == "the bottleneck"
     assert all(path.is_file() for path in result.files)
     assert result.skipped == ("the bottleneck", "the frontier", "the reasons for cuts")
     assert "No time was left for the bottleneck" in page_text()

@@ -1,5 +1,6 @@
 """The geometry behind the charts."""
 
+import re
 from datetime import UTC, datetime
 from itertools import combinations
 from zoneinfo import ZoneInfo
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runplan.models.clock import Clock
+from runplan.reports.charts import Axis, Point, Series, chart
 from runplan.reports.digest import Digest
 from runplan.reports.gantt import gantt, timeline
 from runplan.reports.scales import round_scale, time_scale
@@ -36,6 +38,12 @@ def test_stacked_jobs_never_overlap_and_stay_within_the_pool_if_they_can(
         assert was_over or all(block.high <= size for block in running)
 
 
+def test_a_label_that_would_cover_the_one_before_it_goes_below_its_point() -> None:
+    points = [Point(0, 1, "a"), Point(1, 1, "b"), Point(100, 1, "c")]
+    figure = chart([Series("", points)], Axis(), Axis(), "")
+    assert re.findall(r'class="label".*?dy="(.*?)"', figure) == ["-10", "19", "-10"]
+
+
 def test_spending_rises_evenly_while_jobs_run() -> None:
     job = paper().jobs[0]
     spans = {(0, 100): 10.0, (50, 100): 20.0, (200, 200): 5.0}
@@ -55,7 +63,7 @@ def test_each_budget_quota_and_allowance_has_a_chart_that_ends_at_what_is_billed
         experiments={"train": {"time": "2h", "money": 7}},
     )
     # One GPU for 2 hours is billed as 8 GPU-hours: $24 and the run's own $7, and 16 units.
-    assert [chart.split('aria-label="')[1].split('"')[0] for chart in spend_charts(digest)] == [
+    assert [figure.split('aria-label="')[1].split('"')[0] for figure in spend_charts(digest)] == [
         "GPU-hours over time, rising to 2",
         "Money over time, rising to $31",
         "Billed GPU-hours on lab over time, rising to 8",

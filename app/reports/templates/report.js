@@ -16,6 +16,7 @@ const nameOf = (claim) => claim.querySelector("button").textContent;
 let picked = null;
 let lit = null;
 let texts = null;
+let listed = firstRows;
 
 function listJobs(most = firstRows) {
   // A number stays with the word before it and is matched whole: "seed 1" is not "seed 12".
@@ -25,6 +26,7 @@ function listJobs(most = firstRows) {
     texts ??= rows.map((row) => cellsOf(row).slice(1).join(" ").toLowerCase().replaceAll(",", " ,"));
   }
   let found = 0;
+  listed = most;
   rows.forEach((row, job) => {
     const matches = (!lit || lit.has(job)) && wanted.every((term) => texts[job].includes(term));
     const hidden = !matches || ++found > most;
@@ -91,5 +93,8 @@ one(".gantt").addEventListener("pointerdown", showTip);
 one(".gantt").addEventListener("mouseleave", () => (one("#tip").hidden = true));
 addEventListener("scroll", () => (one("#tip").hidden = true), true);
 addEventListener("keydown", (event) => event.key === "Escape" && pick(null));
-addEventListener("beforeprint", () => zoom("1"));
+addEventListener("beforeprint", () => {
+  zoom("1");
+  listJobs(Math.max(listed, MORE_ROWS));
+});
 listJobs();
