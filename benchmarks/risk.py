@@ -70,7 +70,7 @@ def plan_examples() -> None:
     print("\n| example | usual score | its chance | safe score | its chance | seconds |")
     print("|---" * 6 + "|")
     for name in example_names():
-        campaign = campaign_in(parse_document(example_text(name), name), name)
+        campaign = campaign_in(parse_document(example_text(name), name), name).campaign
         began = time.monotonic()
         _, found = solve_with_confidence(campaign, Settings(), CONFIDENCE)
         figures = (

@@ -148,7 +148,7 @@ class Simulation:
             found = {limit: flags[stake.steps].any(axis=0) for limit, flags in lost.items()}
             found[DEADLINE] = ends[stake.name] > stake.due + EPSILON
             found[UNPLANNED] |= np.full(futures, stake.finished is None)
-            misses |= {(stake.name, limit): flags for limit, flags in found.items()}
+            misses |= {(stake.name, limit): np.asarray(flags) for limit, flags in found.items()}
         past = (job.end_minute for job in order.history.facts if job.state != "running")
         finish = replay.end.max(axis=0, initial=max(past, default=0))
         return Sample(replay.luck.time_factors, finish, spend, ends, misses)
