@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from runplan.models.errors import Finding, KeyPath
 from runplan.models.fleet import Fleet, FleetOptions, FleetPool, Option, Ownership, Rental
+from runplan.models.limits import MAX_GPUS
 
 _PRICE_OF = {
     "power_kw": "electricity_usd_per_kwh",
@@ -61,6 +62,8 @@ def _size_errors(pool: FleetPool, key: KeyPath) -> Iterator[Finding]:
         yield Finding("this pool has no GPUs", (*key, "gpus"), "give its `gpus` or `nodes`")
     if pool.gpus_per_node is None and (pool.nodes or pool.kind == "owned"):
         yield Finding("this is missing", (*key, "gpus_per_node"), "add it, to count the nodes")
+    if pool.nodes and pool.nodes.high * (pool.gpus_per_node or 1) > MAX_GPUS:
+        yield Finding(f"this comes to over {MAX_GPUS:,} GPUs", (*key, "nodes"))
     if pool.power_kw and (pool.power_kw_per_node or _has_range(pool)):
         message = "this is the power of a fixed number of nodes"
         yield Finding(message, (*key, "power_kw"), "give `power_kw_per_node` alone")

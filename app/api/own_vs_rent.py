@@ -99,8 +99,8 @@ def _compared(
         return loaded.locate(replace(finding, key=finding.key[4:]) if is_single else finding)
 
     given = given_campaign(source, overrides)
-    options = options_of(loaded.fleet) if isinstance(loaded.fleet, Fleet) else loaded.fleet
     try:
+        options = options_of(loaded.fleet) if isinstance(loaded.fleet, Fleet) else loaded.fleet
         result = compare(given.campaign, options, target, settings)
     except InputError as error:
         raise InputError(*dict.fromkeys(map(locate, error.findings))) from None

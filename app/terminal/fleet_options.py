@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from runplan.models.fleet import MOST_CAMPAIGNS_PER_YEAR
 from runplan.terminal import words
 from runplan.terminal.fleet_balance import change, price_notes, years
 from runplan.terminal.risk import chance
@@ -57,6 +58,8 @@ def details(result: "FleetComparison", answer: "Answer") -> Iterator[str]:
     if answer.sensitivity:
         top = answer.sensitivity[0]
         yield f"Most sensitive to {top.input}: at {change(top)}, {top.then} is cheaper."
+    elif answer.cheapest and len(answer.ways) > 1:
+        yield "No one input changes this, even if it is off tenfold."
 
 
 def delivery_rows(result: "FleetComparison") -> list[tuple[str, ...]]:
@@ -177,7 +180,7 @@ def _reigns(answer: "Answer") -> str:
     if first.option is None:
         return "No option has the GPU-hours for a campaign every other year."
     if not rest:
-        return f"{first.option} is cheapest however many campaigns there are."
+        return f"{first.option} is cheapest all the way to {pace(MOST_CAMPAIGNS_PER_YEAR)}."
     if rest[0].option is None:
         most = pace(rest[0].from_per_year)
         return f"{first.option} is cheapest up to {most}, the most that any has GPU-hours for."

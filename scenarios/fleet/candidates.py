@@ -14,6 +14,7 @@ from runplan.models.experiments import Case, Experiment, Mode
 from runplan.models.fleet import Fleet, FleetOptions, FleetPool, Option, Ownership, Rental, Terms
 from runplan.models.limits import MAX_AMOUNT
 from runplan.models.pools import Change, Grant, Pool
+from runplan.models.validation.schema import validated
 from runplan.scenarios.explain.question import Question
 from runplan.solver.request import Situation
 
@@ -76,7 +77,7 @@ def options_of(fleet: Fleet) -> FleetOptions:
     rent = {"rented": size | given(Rental) | {"price": fleet.rent_usd_per_gpu_hour}}
     pools = {"buy": own, "rent": rent, "buy-and-burst": own | rent}
     options = {name: {"pools": chosen} for name, chosen in pools.items()}
-    return FleetOptions.model_validate(given(Terms) | {"years": fleet.years, "options": options})
+    return validated(FleetOptions, given(Terms) | {"years": fleet.years, "options": options})
 
 
 def gpu_hours_on_offer(pool: Pool, clock: Clock, until: int) -> float:
@@ -134,9 +135,9 @@ def _planned(source: FleetPool, clock: Clock, horizon: int) -> Pool:
     keys = {key: getattr(source, key) for key in source.model_fields_set & {*Pool.model_fields}}
     keys |= {"gpus": source.gpus, "price": source.hourly}
     if source.delivery:
-        absent = Change.model_validate({"until": source.delivery, "gpus": 0})
+        absent = validated(Change, {"until": source.delivery, "gpus": 0})
         keys["changes"] = (*source.changes, absent)
-    pool = Pool(**keys)
+    pool = validated(Pool, keys)
     if not source.others_share_fraction:
         return pool
     share = gpu_hours_on_offer(pool, clock, horizon) * source.own_share

@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from runplan.api.own_vs_rent import own_vs_rent
+from runplan.models.fleet import Fleet
 from runplan.scenarios.fleet.balance import FleetBalance
 from tests.fleet.files import FLEET, write_fleet
 from tests.support import run_cli
@@ -145,3 +148,17 @@ def test_a_file_as_people_save_it_reads_the_same() -> None:
     lines += ["rent_usd_per_gpu_hour: $2.00", "utilization_fraction: 50%", "name: Zürich"]
     Path("saved.yaml").write_bytes("\r\n".join(lines).encode("utf-16"))
     assert own_vs_rent(fleet="saved.yaml").savings_from_owning_usd == 40_160
+
+
+@given(
+    st.dictionaries(
+        st.sampled_from(sorted(Fleet.model_fields)),
+        st.sampled_from([0, 5e-324, 1e-9, 0.01, 0.5, 1, 7, 50, 1e7, 1e15, "1d", True, None]),
+        max_size=3,
+    )
+)
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_extreme_inputs_give_a_result_or_an_error(keys: dict[str, Any]) -> None:
+    write_fleet(CASES[6]["inputs"] | keys)
+    outcome = run_cli("own-vs-rent", "--json", "--out", "out")
+    assert ("errors" if outcome.code else "owned_total_usd") in outcome.json

@@ -194,6 +194,12 @@ def test_one_fleet_with_a_campaign_is_bought_rented_and_both() -> None:
     assert "Assumed: 4 campaigns a year; set `campaigns_per_year`." in printed["notes"]
 
 
+def test_one_fleet_that_cannot_be_a_pool_is_refused_by_its_own_key() -> None:
+    fleet = write_fleet(FLEET | {"gpus_per_node": 200})
+    with pytest.raises(InputError, match=r"^fleet.yaml:3: gpus_per_node: [^\n]*$"):
+        own_vs_rent(make_campaign(), fleet=fleet)
+
+
 def test_no_more_campaigns_are_assumed_than_fit_in_a_year() -> None:
     result = compared({"rent": RENT}, {"deadline": "150d"}, campaigns_per_year=None)
     assert (result.fleet.campaigns_per_year, result.is_pace_assumed) == (2, True)
@@ -227,6 +233,7 @@ def test_names_stay_text_on_the_page() -> None:
         ({"pools": {"p": {"gpus": 1, "node_price_usd": 1}}}, "p.gpus_per_node"),
         ({"pools": {"p": NODE | {"price": 1}}}, "p.price"),
         ({"pools": {"p": NODE | {"nodes": 1}}}, "p.gpus"),
+        ({"pools": {"p": {"nodes": "1..1e30", "gpus_per_node": 8, "price": 1}}}, "p.nodes"),
         ({"pools": {"p": CLOUD | {"stands_for": "lob"}}}, "p.stands_for"),
         ({"pools": {"p": CLOUD | {"storage_gb": 1}}}, "p.storage_usd_per_gb_month"),
         ({"pools": {"p": CLOUD | {"billing": {"whole_nodes": True}}}}, "p.billing.whole_nodes"),
