@@ -10,7 +10,7 @@ from runplan.models.runs import token
 from runplan.models.values import Parameters, Scalar
 
 _LONGEST_SPELLED_OUT = 64
-_LONGEST_SUMMARY = 80
+_LONGEST_SUMMARY = 100
 # Lower case only, since some file systems fold case. A dot is followed by a digit, which tells
 # it from the dots between fields.
 _PLAIN_NAME = re.compile(r"[a-z_][a-z0-9_-]{0,59}")
@@ -29,7 +29,9 @@ def run_name(
     items = sorted(config.items())
     spelled = "".join(f".{name}={_text(value)}" for name, value in items)
     if len(spelled) > _LONGEST_SPELLED_OUT or not all(_is_plain(*item) for item in items):
-        words = (v if isinstance(v, str) else f"{name}={token(v)}" for name, v in items if v)
+        words = [f"{name}={_text(value)}" for name, value in items if value]
+        if len(".".join(words)) >= _LONGEST_SUMMARY:
+            words = [v if isinstance(v, str) else f"{name}={token(v)}" for name, v in items if v]
         summary = "".join(f".{_safe(word)}" for word in words)[:_LONGEST_SUMMARY]
         spelled = f"{summary.rstrip('.')}+{_digest([(name, token(v)) for name, v in items])}"
     counts = (("s", seed), ("t", trial), ("shard", shard))

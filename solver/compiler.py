@@ -180,6 +180,8 @@ class Compiler:
                 self._resume(task, run)
             else:
                 task.routes, task.smoke_pools = self.routes.of_run(run), self.routes.pools_of(run)
+                if not task.routes and not task.smoke_pools:
+                    task.obstacle = "fits in the GPU memory of none of its pools"
                 task.leads += () if smoke is None else (smoke,)
                 task.gates, task.wait, task.release, task.smoke = gates, wait, release, smoke
             self._task_at[run] = len(self._tasks)
@@ -188,6 +190,7 @@ class Compiler:
     def _resume(self, task: Task, run: Run) -> None:
         """A run that has begun is fixed, goes on, or is left with no route and so no use."""
         begun = self.history.runs[run]
+        task.obstacle = "has begun and cannot be finished; void it to run it again"
         task.fixed_holds = tuple(h for h in self.history.holds(run, self.routes.tariff) if h.freed)
         earlier = (self._tasks[index] for index in (*task.parents, *task.leads))
         if any(other.fixed_end is None and not self._is_spare_trial(other) for other in earlier):

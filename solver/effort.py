@@ -69,6 +69,11 @@ class Effort:
     def at_most(self, amount: float) -> "Effort":
         return replace(self, end=min(self.end, self.used() + amount))
 
+    def at_least(self, amount: float) -> "Effort":
+        """For a last small step, even if an earlier one overran."""
+        self.meter.hard_end = max(self.meter.hard_end, self.used() + amount)
+        return replace(self, end=self.meter.hard_end)
+
     def wait_for(self, work: Callable[[], T], cancel: Callable[[], object]) -> T:
         """Runs a solver beside this thread, which stays free to see Ctrl-C and the clock."""
         future = in_background(work)

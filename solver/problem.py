@@ -140,6 +140,8 @@ class Task:
     fixed_end: int | None = None
     """Set if it is done or running, and so needs no route."""
     fixed_holds: tuple[Hold, ...] = ()
+    obstacle: str = "is longer than any pool's `max_time`"
+    """Why it has no route, if it has none."""
     earliest_ready: int = 0
     earliest_end: int = 0
     latest_end: int = -1

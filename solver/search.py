@@ -1,9 +1,10 @@
 """Joins the parts: a greedy plan first, then each rank in turn for its share of the effort."""
 
 import math
+from contextlib import suppress
 
 from runplan.solver.economizing import economize, restore
-from runplan.solver.effort import Effort
+from runplan.solver.effort import Effort, OutOfTimeError
 from runplan.solver.hastening import Hastening
 from runplan.solver.incumbent import Incumbent
 from runplan.solver.problem import Route, Selection
@@ -28,6 +29,7 @@ _SHARES = {
 }
 """Of the effort that is left when the rank's turn comes. What it does not use is passed on."""
 _TIDYING_PER_JOB = 2.5e-4
+_LEAST_TIDYING = 0.15
 
 
 class Search:
@@ -40,15 +42,21 @@ class Search:
         self._kept: Draft | None = None
 
     def run(self, effort: Effort) -> None:
-        self._start(effort)
-        jobs = len(self.incumbent.draft.schedule.placed)
-        main = effort.at_most(max(effort.left() - _TIDYING_PER_JOB * jobs, 0.85 * effort.left()))
+        with suppress(OutOfTimeError):
+            self._start(effort)
+            tidying = _TIDYING_PER_JOB * len(self.incumbent.draft.schedule.placed)
+            self._improve_ranks(effort.at_most(max(effort.left() - tidying, 0.85 * effort.left())))
+        with suppress(OutOfTimeError):
+            self._tidy(effort.at_least(_LEAST_TIDYING))
+
+    def _improve_ranks(self, effort: Effort) -> None:
         for rank in self.ranking.ranks:
-            if not main.is_over():
-                self._improve(rank, main.share(1 if self._is_last(rank) else _SHARES[rank]))
-            if rank is Rank.SCORE:
-                self.shop.keeps_selection = self._return_to_kept()
-        self._tidy(effort)
+            try:
+                if not effort.is_over():
+                    self._improve(rank, effort.share(1 if self._is_last(rank) else _SHARES[rank]))
+            finally:
+                if rank is Rank.SCORE:
+                    self.shop.keeps_selection = self._return_to_kept()
 
     def _improve(self, rank: Rank, effort: Effort) -> None:
         if rank in COVERAGE_RANKS:

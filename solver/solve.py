@@ -15,7 +15,7 @@ from runplan.models.expansion import Expansion
 from runplan.models.plan import Plan
 from runplan.solver.assembly import assemble
 from runplan.solver.compiler import Compiler
-from runplan.solver.effort import Effort, OutOfTimeError
+from runplan.solver.effort import Effort
 from runplan.solver.incumbent import Incumbent
 from runplan.solver.problem import Problem
 from runplan.solver.ranking import COVERAGE_RANKS, Ranking, coverage
@@ -61,8 +61,6 @@ def _solve(campaign: Campaign, settings: Settings, situation: Situation, goal: G
     warnings = []
     try:
         search.run(effort)
-    except OutOfTimeError:
-        pass
     except Exception as error:
         if os.environ.get("RUNPLAN_DEBUG"):
             raise

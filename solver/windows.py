@@ -117,10 +117,10 @@ class _Windows:
         if task.earliest_ready >= NEVER:
             return self._waits_for(demand) or f"{what} waits for work that cannot be done"
         if not task.routes:
-            return f"{what} fits no pool's time limit or memory, or cannot be resumed"
+            return f"{what} {task.obstacle}"
         lacking = (self._overdrawn(route) or self._overstocked(route) for route in task.routes)
         if names := [name for name in dict.fromkeys(lacking) if name]:
-            return f"{what} alone needs more {' or '.join(names)} than there is"
+            return f"{what} alone takes more than the {' or the '.join(names)} available"
         return f"{what} finds no pool with enough GPUs for long enough"
 
     def _waits_for(self, demand: Demand) -> str | None:
