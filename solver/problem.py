@@ -257,6 +257,12 @@ class Problem:
         return [index for index, task in enumerate(self.tasks) if task.run is None]
 
     @cached_property
+    def trial_facts(self) -> list[int]:
+        """The facts that a level may or may not need, so that a late one closes no option."""
+        facts = ((i, task) for i, task in enumerate(self.tasks) if task.fixed_end is not None)
+        return [index for index, task in facts if trial_choice(task, self.sweeps)[1]]
+
+    @cached_property
     def urgency(self) -> list[int]:
         """For each demand: 0 if a pinned claim needs it, 1 if a required one does, else 2."""
         own = [0 if demand.pinned else 1 if demand.tier == 0 else 2 for demand in self.demands]

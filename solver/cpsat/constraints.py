@@ -55,6 +55,10 @@ def add_claim_dates(model: CpModel, variables: Variables) -> None:
             if demand.release:
                 sooner = [negated(a) for other, a in users if other.release < demand.release]
                 model.add(own.ready >= demand.release).only_enforce_if([active, *sooner])
+    for index in problem.trial_facts:
+        for number, active in variables.wanted[index]:
+            if variables.background.ends[index] > problem.demands[number].due:
+                model.add_bool_or(negated(active))
 
 
 def add_cuts(model: CpModel, variables: Variables) -> None:

@@ -47,7 +47,13 @@ class Draft:
         return spare
 
     def missing(self) -> list[int]:
-        return [task for task in self.users if task not in self.schedule.ends]
+        """Needed tasks that are not placed, or are facts that end too late."""
+        late = [
+            t
+            for t in self.problem.trial_facts
+            if t in self.users and self.schedule.ends[t] > self.due(t)
+        ]
+        return [task for task in self.users if task not in self.schedule.ends] + late
 
     def due(self, task: int) -> int:
         demands = self.problem.demands

@@ -8,7 +8,7 @@ import pytest
 import runplan
 from runplan.files import write_plan
 from runplan.solver import solve as solve_module
-from runplan.solver.request import Goal, Rank, Settings
+from runplan.solver.request import Goal, Rank, Settings, Situation
 from runplan.solver.selection.highs import Program
 from runplan.solver.solve import solve
 from tests.support import SHARED, make_campaign, needs_shared, second_opinion
@@ -82,6 +82,18 @@ def test_a_long_sweep_gets_all_the_trials_that_the_budget_leaves():
     campaign = make_campaign(budget={"gpu_hours": 40}, experiments=experiments)
     plan = solve(campaign, Settings(work_limit=2), goal=COVERAGE).plan
     assert (plan.sweeps, plan.status) == ({"tune": 38}, "optimal")
+
+
+@pytest.mark.parametrize(("second_ends", "trials"), [(300, 2), (301, 1)])
+def test_a_running_trial_counts_only_if_it_ends_in_time(second_ends, trials):
+    campaign = make_campaign(deadline="5h", experiments={"train": {"time": "1h", "trials": "1..2"}})
+    first, second = (plan := solve(campaign, Settings(work_limit=1)).plan).jobs
+    facts = (
+        first.model_copy(update={"state": "done"}),
+        second.model_copy(update={"state": "running", "end_minute": second_ends}),
+    )
+    replan = solve(campaign, Settings(work_limit=1), Situation(plan.start, 90, facts)).plan
+    assert (replan.sweeps, replan.status) == ({"train": trials}, "optimal")
 
 
 def test_rounded_node_widths_give_a_valid_plan_and_no_proof():
