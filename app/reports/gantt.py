@@ -20,7 +20,7 @@ TONES = dict(zip(ROLES, ("blue", "teal", "violet", "amber", "grey", "red"), stri
 _ROW_PIXELS, _LEAST_PIXELS, _MOST_PIXELS = 22, 22, 240
 _PIXELS_WITHOUT_GPUS = 88
 _USUAL_WIDTH = 1050
-_LETTER_PIXELS, _LINE_PIXELS = 6, 14
+_LETTER_PIXELS, _LINE_PIXELS = 5.6, 14
 _FAR = 2.5
 """A deadline or a pool's size is left off the chart if it is this many times what is used."""
 
@@ -124,8 +124,14 @@ def _bars(
             f'width="{width:.3f}%" height="{height:.2f}%"'
         )
         yield f'<rect class="{TONES[digest.roles[job]]}" data-job="{job}" {box}/>'
-        letters = int(width / 100 * _USUAL_WIDTH / _LETTER_PIXELS) - 1
-        if letters >= 5 and height / 100 * pixels >= _LINE_PIXELS:
-            label = digest.labels[job]
-            label = label if len(label) <= letters else f"{label[: letters - 1].rstrip(' ,')}…"
+        letters = round(width / 100 * _USUAL_WIDTH / _LETTER_PIXELS) - 1
+        if height / 100 * pixels >= _LINE_PIXELS and (
+            label := _fitted(digest.labels[job], letters)
+        ):
             yield f'<svg {box}><text x="4" y="50%" dy="3.5">{escape(label)}</text></svg>'
+
+
+def _fitted(label: str, letters: int) -> str:
+    """As many whole words as fit."""
+    kept = f"{label} "[: max(letters + 1, 0)].rpartition(" ")[0].rstrip(",")
+    return f"{kept}…" if " " in kept and kept != label else kept

@@ -93,6 +93,20 @@ def test_a_change_is_reported_as_a_replan_and_leaves_the_plan_alone(folder: Path
     assert Path("plan/plan.json").read_bytes() == before
 
 
+def test_other_jobs_of_a_ledger_count_only_when_charged(folder: Path) -> None:
+    write_plan(planned(), Path("plan"))
+    times = "COMPLETED|2027-01-04T00:00:00|2027-01-04T03:00:00|03:00:00"
+    header = "JobID|JobName|State|Start|End|Elapsed|AllocTRES"
+    Path("sacct.txt").write_text(
+        f"{header}\n1|train.s1|{times}|gres/gpu=1\n2|debug|{times}|gres/gpu=2\n"
+    )
+    command = ("report", "--ledger", "sacct.txt", "--now", "1d", "--quick", "--json", *QUICKLY)
+    outcome = run_cli(*command)
+    assert outcome.json["statement"]["gpu_hours"] == 3
+    assert "leaves out 1 job" in outcome.text
+    assert run_cli(*command, "--charge-strangers").json["statement"]["gpu_hours"] == 9
+
+
 def test_the_budget_goes_to_any_path_but_not_over_a_file_of_the_users(folder: Path) -> None:
     write_plan(planned(), Path("plan"))
     target = Path("code/.agent/compute-budget.md")
