@@ -125,6 +125,12 @@ class Ranking:
                 return 1 if lead > 0 else -1
         return 0
 
+    def musts(self, floors: Standing) -> set[int]:
+        """The demands that a plan must cover, because these floors leave none of them out."""
+        full = [r for r in COVERAGE_RANKS[:2] if floors.get(r, -1) >= self.ceiling(r)]
+        demands = (index for index, demand in enumerate(self.problem.demands) if demand.open)
+        return {index for index in demands if any(worth(self.problem, r, index, 0) for r in full)}
+
     def ceiling(self, rank: Rank) -> float:
         """A bound that takes no solve: every claim at its best open level, at no cost or time."""
         problem = self.problem

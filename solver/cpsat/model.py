@@ -11,7 +11,7 @@ from ortools.sat.python import cp_model
 from runplan.solver.cpsat.constraints import add_constraints
 from runplan.solver.cpsat.objective import Objectives
 from runplan.solver.cpsat.scope import Scope
-from runplan.solver.cpsat.variables import Variables
+from runplan.solver.cpsat.variables import Variables, negated
 from runplan.solver.effort import Effort, in_background
 from runplan.solver.ranking import COVERAGE_RANKS, Ranking, Standing
 from runplan.solver.request import Rank
@@ -75,6 +75,8 @@ def improve(
     add_constraints(model, variables)
     objectives = Objectives(model, variables, ranking)
     objectives.add_budgets()
+    for demand in ranking.musts({other: standing[other] for other in kept}):
+        model.add_bool_or(negated(variables.chosen[demand].get(None, False)))
     is_selecting = any(len(choices) > 1 for choices in (*scope.options, *scope.trials))
     goal = None
     for other in (

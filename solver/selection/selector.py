@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from runplan.solver.effort import Effort
 from runplan.solver.problem import Route, Selection
-from runplan.solver.ranking import BUDGET_OF, COVERAGE_RANKS, Ranking, Standing, worth
+from runplan.solver.ranking import BUDGET_OF, COVERAGE_RANKS, Ranking, Standing
 from runplan.solver.request import Rank
 from runplan.solver.selection.bundles import Kind, families_of, kind_of
 from runplan.solver.selection.highs import Outcome, Vector
@@ -103,13 +103,15 @@ class Selector:
         self._exclusions = []
 
     def _set_floors(self, floors: Standing) -> None:
-        # Where a floor leaves no claim out, saying so claim by claim is tighter and exact.
-        full = [r for r in COVERAGE_RANKS[:2] if floors.get(r, -1) >= self.ranking.ceiling(r)]
+        # Saying so claim by claim is tighter than a sum of weights, and exact however they differ.
+        musts = self.ranking.musts(floors)
         for index, row in enumerate(self._musts):
-            must = self.model.chosen[index] and any(worth(self.problem, r, index, 0) for r in full)
-            self.program.set_row(row, float(bool(must)), 1)
+            self.program.set_row(row, index in musts, 1)
         for rank, row in self._rows.items():
-            floor = floors.get(rank, -math.inf) if rank not in full else -math.inf
+            is_said = rank in COVERAGE_RANKS[:2] and floors.get(rank, 0) >= self.ranking.ceiling(
+                rank
+            )
+            floor = -math.inf if is_said else floors.get(rank, -math.inf)
             slack = self.ranking.precision(rank) / 2
             self.program.set_row(row, (floor - slack) / self._units[rank], math.inf)
 
