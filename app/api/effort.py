@@ -1,4 +1,4 @@
-"""Checks the options that say how hard to search, for the API and the commands alike."""
+"""Checks the options that say how hard to search, and other numbers given as flags."""
 
 import re
 from collections.abc import Callable
@@ -26,17 +26,17 @@ def checked_settings(
 
     def read(flag: str, value: object, parse: Callable[[Any], T]) -> T | None:
         try:
-            return None if value is None else parse(value)
-        except ValueError as error:
-            errors.append(Finding(str(error), file=flag))
+            return read_flag(flag, value, parse)
+        except InputError as error:
+            errors.extend(error.findings)
             return None
 
     settings = Settings(
         time_limit=read("--time-limit", time_limit, _seconds),
-        work_limit=read("--work-limit", work_limit, _positive),
+        work_limit=read("--work-limit", work_limit, parse_positive),
         gap=read("--gap", gap, parse_share) or 0,
-        workers=read("--workers", workers, lambda n: _between(n, 1, MAX_WORKERS)),
-        seed=read("--seed", seed, lambda n: _between(n, 0, MAX_SEED)) or 0,
+        workers=read("--workers", workers, lambda n: count_between(n, 1, MAX_WORKERS)),
+        seed=read("--seed", seed, lambda n: count_between(n, 0, MAX_SEED)) or 0,
     )
     if time_limit is not None and work_limit is not None:
         errors.append(Finding("--work-limit replaces --time-limit", fix="give one of them"))
@@ -45,18 +45,26 @@ def checked_settings(
     return settings.begun()
 
 
+def read_flag(flag: str, value: object, parse: Callable[[Any], T]) -> T | None:
+    """None if it was not given. A bad value is an error that names the flag."""
+    try:
+        return None if value is None else parse(value)
+    except ValueError as error:
+        raise InputError(Finding(str(error), file=flag)) from None
+
+
 def _seconds(value: float | str) -> float:
     has_unit = isinstance(value, str) and re.search(r"\d\s*[smhdw]|:", value)
-    return _positive(parse_duration(value).total_seconds() if has_unit else value)
+    return parse_positive(parse_duration(value).total_seconds() if has_unit else value)
 
 
-def _positive(value: float | str) -> float:
+def parse_positive(value: float | str) -> float:
     if (number := parse_number(value)) <= 0:
         raise ValueError(f"expected more than 0, found `{value}`")
     return number
 
 
-def _between(value: int, low: int, high: int) -> int:
+def count_between(value: int | str, low: int, high: int) -> int:
     if not low <= (count := parse_count(value)) <= high:
         raise ValueError(f"expected {low} to {high:,}, found `{value}`")
     return count

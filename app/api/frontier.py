@@ -26,6 +26,7 @@ def frontier(
     overrides: Sequence[str] = (),
     ledger: Ledger | FilePath | None = None,
     now: When | None = None,
+    charge_strangers: bool = False,
     executor: Executor | None = None,
     time_limit: float | None = None,
     work_limit: float | None = None,
@@ -40,23 +41,43 @@ def frontier(
     covers all solves, and `work_limit` each.
     """
     settings = checked_settings(time_limit, work_limit, gap, workers, seed)
-    return traced(campaign, vary, steps, plan, overrides, ledger, now, settings, executor)
+    return traced(
+        campaign,
+        vary,
+        settings,
+        steps=steps,
+        plan=plan,
+        overrides=overrides,
+        ledger=ledger,
+        now=now,
+        charge_strangers=charge_strangers,
+        executor=executor,
+    )
 
 
 def traced(
     campaign: Campaign | FilePath | None,
     vary: Sequence[str],
+    settings: Settings,
+    *,
     steps: int | None,
     plan: Plan | FilePath | None,
     overrides: Sequence[str],
     ledger: Ledger | FilePath | None,
     now: When | None,
-    settings: Settings,
+    charge_strangers: bool,
     executor: Executor | None,
 ) -> Frontier:
     standing = None
     if plan is not None:
-        standing = load_standing(plan, campaign, overrides=overrides, ledger=ledger, now=now)
+        standing = load_standing(
+            plan,
+            campaign,
+            overrides=overrides,
+            ledger=ledger,
+            now=now,
+            charge_strangers=charge_strangers,
+        )
         today, situation, warnings = standing.campaign, standing.situation, standing.warnings
     elif campaign is None or ledger is not None:
         message = "a ledger is read against a plan" if campaign else "there is nothing to plan"

@@ -7,13 +7,12 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from runplan.api.effort import checked_settings
+from runplan.api.effort import checked_settings, parse_positive, read_flag
 from runplan.api.given import given_campaign
 from runplan.files import write_atomically
 from runplan.models.campaign import Campaign
 from runplan.models.errors import Finding, InputError
 from runplan.models.fleet import Fleet
-from runplan.models.values import parse_number
 from runplan.readers.fleet import LoadedFleet, read_fleet
 from runplan.readers.text import FilePath
 from runplan.scenarios.fleet.balance import FleetBalance, balance
@@ -55,7 +54,9 @@ def weighed(
     settings: Settings,
 ) -> "FleetBalance | FleetComparison":
     if campaign is not None:
-        return _compared(campaign, loaded, _checked_target(target), overrides, settings)
+        return _compared(
+            campaign, loaded, read_flag("--target", target, parse_positive), overrides, settings
+        )
     if not isinstance(loaded.fleet, Fleet):
         finding = Finding("options are compared on a campaign", ("options",), "name one")
         raise InputError(loaded.locate(finding))
@@ -71,15 +72,6 @@ def write_example(path: Path, *, force: bool = False) -> None:
         fix = "name another with --fleet, or replace it with --force"
         raise InputError(Finding("this file exists already", fix=fix, file=str(path)))
     write_atomically(path, (files("runplan.scenarios.fleet") / "example.yaml").read_bytes())
-
-
-def _checked_target(target: float | None) -> float | None:
-    try:
-        if target is not None and parse_number(target) <= 0:
-            raise ValueError(f"expected a score above 0, found `{target}`")
-    except ValueError as error:
-        raise InputError(f"the target: {error}") from None
-    return target
 
 
 def _compared(

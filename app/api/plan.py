@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from runplan.api.effort import checked_settings
+from runplan.api.effort import checked_settings, read_flag
 from runplan.api.given import given_campaign, listed_overrides
 from runplan.models.campaign import Campaign
-from runplan.models.errors import Finding, InputError
+from runplan.models.errors import InputError
 from runplan.models.plan import Plan
 from runplan.models.values import parse_share
 from runplan.readers.campaign import LoadedCampaign
@@ -42,10 +42,7 @@ def plan(
 
 
 def checked_confidence(confidence: float | str | None) -> float | None:
-    try:
-        return None if confidence is None else parse_share(confidence)
-    except ValueError as error:
-        raise InputError(Finding(f"the confidence: {error}")) from None
+    return read_flag("--confidence", confidence, parse_share)
 
 
 def accepted(solved: Solved, loaded: LoadedCampaign, overrides: Sequence[str]) -> Plan:

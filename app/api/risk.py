@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-from runplan.api.effort import checked_settings
+from runplan.api.effort import checked_settings, count_between, read_flag
 from runplan.api.standing import When, load_standing
-from runplan.models.errors import Finding, InputError
 from runplan.models.ledger import Ledger
 from runplan.models.plan import Plan
-from runplan.models.values import parse_count
 from runplan.readers.text import FilePath
 from runplan.scenarios.risk.assessment import assess
 from runplan.scenarios.risk.result import Risk
@@ -21,6 +19,7 @@ def risk(
     overrides: Sequence[str] = (),
     ledger: Ledger | FilePath | None = None,
     now: When | None = None,
+    charge_strangers: bool = False,
     futures: int | None = None,
     time_limit: float | None = None,
     seed: int = 0,
@@ -32,15 +31,11 @@ def risk(
     """
     settings = checked_settings(time_limit, seed=seed)
     count = checked_futures(futures)
-    return assess(load_standing(plan, overrides=overrides, ledger=ledger, now=now), settings, count)
+    standing = load_standing(
+        plan, overrides=overrides, ledger=ledger, now=now, charge_strangers=charge_strangers
+    )
+    return assess(standing, settings, count)
 
 
 def checked_futures(futures: int | str | None) -> int | None:
-    try:
-        count = None if futures is None else parse_count(futures)
-    except ValueError as error:
-        raise InputError(Finding(f"the number of futures: {error}")) from None
-    if count is not None and not FEWEST_FUTURES <= count <= MOST_FUTURES:
-        expected = f"expected {FEWEST_FUTURES} to {MOST_FUTURES:,}"
-        raise InputError(Finding(f"the number of futures: {expected}, found `{futures}`"))
-    return count
+    return read_flag("--futures", futures, lambda n: count_between(n, FEWEST_FUTURES, MOST_FUTURES))

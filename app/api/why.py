@@ -27,6 +27,7 @@ def why(
     overrides: Sequence[str] = (),
     ledger: Ledger | FilePath | None = None,
     now: When | None = None,
+    charge_strangers: bool = False,
     executor: Executor | None = None,
     time_limit: float | None = None,
     work_limit: float | None = None,
@@ -40,7 +41,9 @@ def why(
     lead to. `time_limit` covers all solves, and `work_limit` each.
     """
     settings = checked_settings(time_limit, work_limit, None, workers, seed)
-    standing = load_standing(plan, overrides=overrides, ledger=ledger, now=now)
+    standing = load_standing(
+        plan, overrides=overrides, ledger=ledger, now=now, charge_strangers=charge_strangers
+    )
     return explained(standing, claim, overrides, paced(settings, standing.campaign), executor)
 
 

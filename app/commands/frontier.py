@@ -45,6 +45,7 @@ def command(
     overrides: options.Overrides = None,
     ledger: options.LedgerFile = None,
     now: options.Now = None,
+    charge_strangers: tracking.ChargeStrangers = False,
     dask: Dask = None,
     time_limit: options.TimeLimit = None,
     work_limit: options.WorkLimit = None,
@@ -71,8 +72,18 @@ def command(
         _cluster(dask) as (executor, width),
     ):
         settings = replace(settings, workers=settings.workers or width)
-        changes = overrides or ()
-        result = traced(source, vary or (), steps, known, changes, ledger, now, settings, executor)
+        result = traced(
+            source,
+            vary or (),
+            settings,
+            steps=steps,
+            plan=known,
+            overrides=overrides or (),
+            ledger=ledger,
+            now=now,
+            charge_strangers=charge_strangers,
+            executor=executor,
+        )
     if as_json:
         output.print_json(_data(result))
     else:

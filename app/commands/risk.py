@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from runplan.commands import options, output
+from runplan.commands import options, output, tracking
 
 if TYPE_CHECKING:
     from runplan.scenarios.risk.result import Risk
@@ -24,6 +24,7 @@ def command(
     overrides: options.Overrides = None,
     ledger: options.LedgerFile = None,
     now: options.Now = None,
+    charge_strangers: tracking.ChargeStrangers = False,
     futures: Futures = None,
     time_limit: options.TimeLimit = None,
     seed: options.Seed = 0,
@@ -43,7 +44,13 @@ def command(
 
     count = checked_futures(futures)
     with options.searching(time_limit, seed=seed) as settings:
-        standing = load_standing(open_plan(plan), overrides=overrides or (), ledger=ledger, now=now)
+        standing = load_standing(
+            open_plan(plan),
+            overrides=overrides or (),
+            ledger=ledger,
+            now=now,
+            charge_strangers=charge_strangers,
+        )
         result = assess(standing, settings, count)
     if as_json:
         output.print_json(_data(result))

@@ -1,4 +1,4 @@
-"""What `status`, `replan` and `whatif` share."""
+"""What the commands that read a ledger share."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

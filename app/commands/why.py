@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from runplan.commands import options, output
+from runplan.commands import options, output, tracking
 
 if TYPE_CHECKING:
     from runplan.scenarios.explain.bottleneck import Bottleneck, Gain
@@ -28,6 +28,7 @@ def command(
     overrides: options.Overrides = None,
     ledger: options.LedgerFile = None,
     now: options.Now = None,
+    charge_strangers: tracking.ChargeStrangers = False,
     time_limit: options.TimeLimit = None,
     work_limit: options.WorkLimit = None,
     workers: options.Workers = None,
@@ -63,7 +64,14 @@ def command(
             known, campaign, changes = accepted(solved, loaded, changes), None, []
         if campaign is not None:
             known = known.model_copy(update={"overrides": ()})
-        standing = load_standing(known, campaign, overrides=changes, ledger=ledger, now=now)
+        standing = load_standing(
+            known,
+            campaign,
+            overrides=changes,
+            ledger=ledger,
+            now=now,
+            charge_strangers=charge_strangers,
+        )
         result = explained(standing, claim, changes, settings)
     if as_json:
         output.print_json(_data(result))

@@ -91,4 +91,4 @@ def test_required_claims_that_never_fit_still_get_their_fix(folder: Path) -> Non
 def test_a_confidence_is_a_share(folder: Path, target: str) -> None:
     done = plan_with(target)
     assert (done.code, Path("plan").exists()) == (2, False)
-    assert "the confidence" in done.stderr
+    assert "--confidence: " in done.stderr

@@ -156,6 +156,23 @@ def test_status_with_a_plan_leaves_strangers_out_unless_asked(paper):
     assert "account lab: 20 GPU-hours left; the plan has 30 more" in outcome.text
 
 
+def test_why_frontier_and_risk_charge_strangers_as_status_does(paper):
+    # The notebook has taken 3 GPUs for 2 hours. So of 50 - 6, 4 runs of 10 still fit; of 45 - 6, 3.
+    news = ("--ledger", "sacct.txt", "--now", "10h", "--json")
+    cut = (*news, "--set", "budget.gpu_hours=45", *QUICK)
+    vary = (*news, "--vary", "budget=45..50", "--steps", 2, *QUICK)
+    found = [
+        (
+            run_cli("why", *cut, *flag).json["use"]["budget.gpu_hours"]["used"],
+            run_cli("frontier", *vary, *flag).json["points"][0]["gpu_hours"],
+            run_cli("risk", *news, "--futures", 100, *flag).json["gpu_hours"]["p50"],
+        )
+        for flag in ([], ["--charge-strangers"])
+    ]
+    assert (found[0][:2], found[1][:2]) == ((40, 40), (36, 36))
+    assert found[1][2] - found[0][2] == pytest.approx(6)
+
+
 def test_status_takes_a_tables_gpus_from_the_plan(paper):
     found = run_cli("status", "--ledger", "ledger.csv", "--now", "15h", "--json").json
     assert found["total_gpu_hours"] == 15
