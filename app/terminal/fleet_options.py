@@ -146,8 +146,8 @@ def span(result: "FleetComparison") -> str:
 
 def _finish(outcome: "Outcome") -> str:
     when = outcome.plan.clock.at(outcome.plan.finish_minute)
-    year = f" {when.year}" * (outcome.plan.finish_minute > 180 * 1440)
-    return f"{when.day} {when:%b}{year}" if outcome.plan.jobs else "–"
+    year = f" {when.year}" * words.needs_year(outcome.plan.finish_minute)
+    return words.day(when) + year if outcome.plan.jobs else "–"
 
 
 def _takes(way: "Outcome") -> str:

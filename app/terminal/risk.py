@@ -81,8 +81,9 @@ def _probe_text(risk: Risk, guess: Guess) -> str:
     if probe.runs_before:
         cost += f" with the {words.plural(probe.runs_before, 'run')} before it"
     label = words.job_label(job.model_copy(update={"segments": 1}), plan.campaign.defaults)
-    when = words.moment(plan.clock, job.start_minute)
-    return f"The cheapest run that measures it is {label}: {cost}, planned for {when}."
+    if job.start_minute >= (plan.now_minute or 0):
+        cost += f", planned for {words.moment(plan.clock, job.start_minute)}"
+    return f"The cheapest run that measures it is {label}: {cost}."
 
 
 def factor_text(factor: float) -> str:
@@ -148,7 +149,11 @@ def _ranges(risk: Risk) -> Iterator[list[str]]:
 
     def when(minute: float) -> str:
         at = plan.clock.at(min(minute, _LAST_MINUTE_SHOWN))
-        return f"{at.day} {at:%b %H:%M}" if minute < 180 * 1440 else f"{at.day} {at:%b %Y}"
+        return (
+            f"{words.day(at)} {at:%Y}"
+            if words.needs_year(minute)
+            else f"{words.day(at)} {at:%H:%M}"
+        )
 
     if 0 < plan.required_finish_minute < plan.finish_minute:
         yield row("required done", plan.required_finish_minute, risk.required_finish_minute, when)
@@ -162,7 +167,7 @@ def _ranges(risk: Risk) -> Iterator[list[str]]:
 
 def _when_due(risk: Risk) -> str:
     clock = risk.plan.clock
-    due = words.moment(clock, risk.plan.campaign.horizon(clock))
+    due = words.due(clock, risk.plan.campaign.horizon(clock))
     return f"Runs must end by {due}. Finish and spend are of the whole plan."
 
 
@@ -201,7 +206,7 @@ def _section(title: str, texts: list[str]) -> list[RenderableType]:
 def _next_steps(risk: Risk) -> list[RenderableType]:
     if not risk.plan.required_met:
         return ["", table([["runplan why", "what would make the required claims fit"]])]
-    if risk.p_required_met < SAFE and risk.plan.now_minute is None:
+    if risk.p_required_met < SAFE and not risk.plan.now_minute:
         step = [f"runplan plan --confidence {SAFE:.0%}", "a safer plan, and what it costs"]
         return ["", table([step])]
     return []

@@ -184,11 +184,7 @@ def _without_money(plan: Plan, unpaid: Solved) -> str:
 
 
 def deadline_words(plan: Plan) -> str:
-    clock = plan.clock
-    deadline = clock.minute(plan.campaign.deadline, end_of_day=True)
-    # Midnight belongs to the day that it ends, which is the day that people call the deadline.
-    is_midnight = f"{clock.at(deadline):%H%M}" == "0000"
-    return words.moment(clock, deadline - 1 if is_midnight else deadline)
+    return words.due(plan.clock, plan.clock.minute(plan.campaign.deadline, end_of_day=True))
 
 
 def _finish(plan: Plan) -> Iterator[str]:

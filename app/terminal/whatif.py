@@ -39,7 +39,7 @@ def _side_by_side(plan: Plan, outcomes: Sequence[Outcome]) -> RenderableType:
         "score": lambda p: words.score(p.score) + ("" if p.status == "optimal" else "+"),
         "GPU-hours": lambda p: words.number(p.gpu_hours),
         "money": lambda p: words.money(p.money),
-        "ends": lambda p: f"{(end := p.clock.at(p.finish_minute)).day} {end:%b}" if p.jobs else "",
+        "ends": lambda p: words.day(p.clock.at(p.finish_minute)) if p.jobs else "",
     }
     if not any(p.money for _, p in named):
         del columns["money"]

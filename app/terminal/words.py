@@ -53,17 +53,31 @@ def duration(minutes: float) -> str:
     return "".join(f"{n}{unit}" for n, unit in zip((large, small), units, strict=True) if n) or "0m"
 
 
+def day(when: datetime) -> str:
+    """`28 Jan`."""
+    return f"{when.day} {when:%b}"
+
+
+def needs_year(minute: float) -> bool:
+    """Half a year from the start, a day and a month could be mistaken."""
+    return abs(minute) >= 180 * 1440
+
+
 def date(when: datetime) -> str:
     """`Thu 28 Jan 17:00`."""
-    return f"{when:%a} {when.day} {when:%b %H:%M}"
+    return f"{when:%a} {day(when)} {when:%H:%M}"
 
 
 def moment(clock: Clock, minute: float) -> str:
     """A plan's minute in the campaign's zone, with the year if it could be mistaken."""
     when = clock.at(minute)
-    if abs(minute) < 180 * 1440:
-        return date(when)
-    return f"{when.day} {when:%b %Y %H:%M}"
+    return f"{day(when)} {when:%Y %H:%M}" if needs_year(minute) else date(when)
+
+
+def due(clock: Clock, minute: int) -> str:
+    """Midnight belongs to the day that it ends, which is the day that people call the deadline."""
+    is_midnight = f"{clock.at(minute):%H%M}" == "0000"
+    return moment(clock, minute - 1 if is_midnight else minute)
 
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:

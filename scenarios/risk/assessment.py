@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from runplan.scenarios.explain.pacing import is_over, seconds_left
 from runplan.scenarios.risk.budgets import Flags
 from runplan.scenarios.risk.guesses import guesses
 from runplan.scenarios.risk.result import Cause, ClaimRisk, PoolSpend, Risk, Spread
@@ -48,10 +49,7 @@ def _in_time(batches: Iterable[Sample], settings: Settings) -> Iterator[Sample]:
     for batch in batches:
         yield batch
         now = time.monotonic()
-        next_ends = 2 * now - before - (settings.began or 0)
-        if settings.stop and settings.stop.is_set():
-            return
-        if settings.time_limit is not None and next_ends > settings.time_limit:
+        if is_over(settings) or seconds_left(settings) < now - before:
             return
         before = now
 
@@ -67,8 +65,9 @@ def _risk(simulation: Simulation, sample: Sample, seed: int, wanted: int) -> Ris
     score = sum((s.value * _met(misses[s.name], futures) for s in stakes), np.zeros(futures))
     required_finish = np.max([np.zeros(futures), *(sample.ends[n] for n in required)], axis=0)
     cut_short = [f"there was time for {futures:,} of {wanted:,} futures"] * (futures < wanted)
+    today = {"campaign": order.campaign, "now_minute": order.standing.situation.now}
     return Risk(
-        plan=order.standing.plan.model_copy(update={"campaign": order.campaign}),
+        plan=order.standing.plan.model_copy(update=today),
         futures=futures,
         seed=seed,
         p_required_met=float(required_met.mean()),

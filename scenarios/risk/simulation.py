@@ -98,9 +98,12 @@ class Simulation:
     def _stakes(self) -> Iterator[Stake]:
         order, clock = self.order, self.order.plan.clock
         values = {claim.name: claim.value for claim in order.plan.claims}
+        # A changed campaign may have lost a level that the plan covers. That claim is missed.
+        covered = {claim.name for claim in order.standing.plan.claims if claim.covered}
         for name, comparison in order.expansion.comparisons.items():
             claim, runs = comparison.claim, order.remaining.evidence.get(name)
-            if name in order.expansion.withdrawn or (runs is None and claim.priority != "required"):
+            is_at_stake = name in covered or claim.priority == "required"
+            if name in order.expansion.withdrawn or not is_at_stake:
                 continue
             due = order.tariff.horizon
             if claim.deadline:

@@ -59,6 +59,26 @@ def test_the_wildest_guesses_and_odd_names_print_within_80_columns(folder: Path)
     assert "[bold]" in done.stdout
 
 
+def test_a_claim_whose_planned_level_is_set_away_is_missed_and_not_forgotten() -> None:
+    plan = planned(claims=main() | {"extra": {"needs": "train", "seeds": 2}})
+    risk = runplan.risk(plan, overrides=["claims.extra.seeds=3"], futures=100)
+    assert {claim.name: claim.p_met for claim in risk.claims}["extra"] == 0
+    assert risk.p_all_met == 0
+
+
+def test_it_names_the_deadline_as_the_plan_does(folder: Path) -> None:
+    write_plan(start="2027-02-01", deadline="2027-02-10")
+    assert "Runs must end by Wed 10 Feb 23:59" in run_cli("risk", "--futures", 100).text
+
+
+def test_once_time_has_passed_it_offers_no_fresh_plan_and_no_past_start(folder: Path) -> None:
+    write_plan(deadline="3h")
+    text = run_cli("risk", "--futures", 100, "--now", "2h30m").text
+    assert "The cheapest run that measures it" in text
+    assert "planned for" not in text
+    assert "runplan plan" not in text
+
+
 def test_a_time_limit_ends_the_sampling_and_says_so() -> None:
     risk = runplan.risk(planned(), futures=100_000, time_limit=1e-9)
     assert risk.warnings == (f"there was time for {risk.futures:,} of 100,000 futures",)
@@ -67,8 +87,8 @@ def test_a_time_limit_ends_the_sampling_and_says_so() -> None:
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--futures", "5"], "the number of futures"),
-        (["--futures", "many"], "the number of futures"),
+        (["--futures", "5"], "--futures: "),
+        (["--futures", "many"], "--futures: "),
         (["--set", "experiments.train.failure_rate=100%"], "failure_rate"),
         (["--set", "experiments.train.uncertainty=0.5x"], "uncertainty"),
         (["--plan", "nowhere"], "nowhere"),
