@@ -51,7 +51,7 @@ def command(
     from runplan.api.replan import Request
     from runplan.api.standing import load_news
     from runplan.api.whatif import compared, single
-    from runplan.scenarios.tracking.whatif import share_of
+    from runplan.scenarios.explain.pacing import part
     from runplan.solver.solve import solve
     from runplan.terminal.whatif import whatif_output
 
@@ -63,7 +63,7 @@ def command(
         else:
             source = campaign or options.DEFAULT_CAMPAIGN
             given_campaign(source, changes)  # A mistyped --set should not have to wait for a solve.
-            old = solve(given_campaign(source).campaign, share_of(settings, 2)).plan
+            old = solve(given_campaign(source).campaign, part(settings, 1 / 2)).plan
         request = Request(old, source, changes if scenarios else ())
         news = load_news(
             request.clock,

@@ -1,10 +1,10 @@
 """Re-plans under several changed campaigns, to be read side by side."""
 
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from runplan.models.plan import Plan
+from runplan.scenarios.explain.pacing import part
 from runplan.scenarios.tracking.difference import Difference
 from runplan.scenarios.tracking.facts import Standing
 from runplan.scenarios.tracking.replanning import replan_from
@@ -34,16 +34,7 @@ def try_scenarios(
 ) -> list[Outcome]:
     outcomes = []
     for index, (scenario, standing) in enumerate(cases):
-        result = replan_from(standing, share_of(settings, len(cases) - index), min_gain=min_gain)
+        result = replan_from(standing, part(settings, 1 / (len(cases) - index)), min_gain=min_gain)
         warnings = (*map(str, result.unmet_pins), *result.plan.warnings)
         outcomes.append(Outcome(scenario, result.difference, warnings))
     return outcomes
-
-
-def share_of(settings: Settings, solves: int) -> Settings:
-    """The settings for the next of so many solves, which share the time that is left."""
-    now = time.monotonic()
-    if settings.time_limit is None:
-        return replace(settings, began=now)
-    left = settings.time_limit - (now - (settings.began or now))
-    return replace(settings, time_limit=max(left / solves, 1e-3), began=now)
