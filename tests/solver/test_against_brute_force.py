@@ -57,7 +57,7 @@ def test_a_search_that_is_cut_short_claims_no_more_than_is_true(seed: int) -> No
             assert list(found) == pytest.approx(list(best), rel=1e-9)
 
 
-@pytest.mark.parametrize("seed", [*seeds(24), 5123])
+@pytest.mark.parametrize("seed", seeds(24))
 def test_weights_from_a_millionth_to_a_billion_give_the_right_plan(seed: int) -> None:
     data, random = random_campaign(20_000 + seed), Random(seed)
     scales = [[1e-6], [1e9 / 20], [1e-6, 1, 1e9 / 20]][seed % 3]

@@ -96,6 +96,28 @@ def test_a_running_trial_counts_only_if_it_ends_in_time(second_ends, trials):
     assert (replan.sweeps, replan.status) == ({"train": trials}, "optimal")
 
 
+def test_a_tiny_required_weight_still_comes_before_any_score():
+    # The narrow run leaves the wide one no hour, though their GPU-minutes would fit.
+    campaign = make_campaign(
+        deadline="90m",
+        experiments={
+            "narrow": {"time": "1h"},
+            "wide": {"gpus": 4, "time": "1h"},
+            "free": {"gpus": 0, "time": "1m"},
+        },
+        claims={
+            "huge": {"priority": "required", "weight": 1e9, "needs": "free"},
+            "tiny": {"priority": "required", "weight": 1e-6, "needs": "narrow"},
+            "other": {"weight": 1e9, "needs": "wide"},
+        },
+    )
+    plan = solve(campaign, Settings(work_limit=2), goal=COVERAGE).plan
+    assert ([claim.covered for claim in plan.claims], plan.status) == (
+        [True, True, False],
+        "optimal",
+    )
+
+
 def test_rounded_node_widths_give_a_valid_plan_and_no_proof():
     # All 15 widths fit eight 16-GPU nodes in pairs (1+15, 2+14, ...), which rounding misses.
     widths = range(1, 16)
