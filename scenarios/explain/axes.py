@@ -21,7 +21,9 @@ _SHORT_KEYS = {
     "gpu_hours": "budget.gpu_hours",
     "money": "budget.money",
 }
-_MOMENTS = ("deadline", "until", "from", "not_before", "on_hold")
+_ENDS = ("deadline", "until")
+"""Where a bare date means the end of that day."""
+_MOMENTS = (*_ENDS, "from", "not_before", "on_hold")
 _ROUND_MINUTES = (DAY, 360, 60, 15, 5, 1)
 
 
@@ -67,10 +69,15 @@ def axis_of(campaign: Campaign, clock: Clock, text: str, steps: int) -> Axis:
         numbers = tuple(int(p) if float(p).is_integer() else p for p in sorted(positions))
         return Axis(key, numbers, numbers, present)
     as_dates = isinstance(low, str) and is_date(low)
-    spelled = [
-        parse_moment(clock.at(p)) if as_dates else exact_duration(p) for p in sorted(positions)
-    ]
+    spelled = [_date(clock, p, path) if as_dates else exact_duration(p) for p in sorted(positions)]
     return Axis(key, tuple(spelled), tuple(sorted(positions)), present)
+
+
+def _date(clock: Clock, minute: float, path: KeyPath) -> str:
+    """A bare date where one will do, since midnight after a deadline reads as a day too late."""
+    is_end = path[-1] in _ENDS
+    day = clock.at(minute - is_end).date().isoformat()
+    return day if clock.minute(day, end_of_day=is_end) == minute else parse_moment(clock.at(minute))
 
 
 def _full_key(campaign: Campaign, key: str) -> str:
@@ -105,7 +112,7 @@ def _position(value: Any, path: KeyPath, clock: Clock) -> float | None:
     if isinstance(value, timedelta):
         return whole_minutes(value)
     if isinstance(value, str) and path[-1] in _MOMENTS:
-        return clock.minute(value, end_of_day=path[-1] in _MOMENTS[:2])
+        return clock.minute(value, end_of_day=path[-1] in _ENDS)
     return value if isinstance(value, int | float) and not isinstance(value, bool) else None
 
 

@@ -104,6 +104,12 @@ def test_steps_and_dates_give_values_that_set_takes() -> None:
     assert [p.required_met for p in found.points] == [p.required_met for p in again] == [0, 1, 1]
 
 
+def test_a_range_of_days_is_shown_in_those_days() -> None:
+    campaign = four_runs(deadline="2027-01-05")
+    found = runplan.frontier(campaign, "deadline=2027-01-04..2027-01-06", steps=2, work_limit=WORK)
+    assert found.axes[0].values == ("2027-01-04", "2027-01-05", "2027-01-06")
+
+
 def test_the_facts_of_a_plan_count(folder: Path) -> None:
     write_campaign(four_runs(budget={"gpu_hours": 40}))
     first = run_cli("plan", *EFFORT, "--json").json["jobs"][0]["id"]
