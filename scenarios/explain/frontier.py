@@ -16,6 +16,7 @@ from runplan.scenarios.explain.axes import VARY_FLAG, Axis, axis_of, usual_range
 from runplan.scenarios.explain.lanes import Lanes
 from runplan.scenarios.explain.pacing import is_over
 from runplan.scenarios.pins import missing_pins
+from runplan.scenarios.ranks import core_score
 from runplan.scenarios.tracking.difference import ClaimChange, difference
 from runplan.solver.ranking import COVERAGE_RANKS
 from runplan.solver.request import Goal, Settings, Situation
@@ -211,6 +212,5 @@ def _is_better(one: Plan, other: Plan) -> bool:
 
 def _standing(plan: Plan) -> tuple[float, ...]:
     """The ranks that a plan is chosen by, rounded so that the order of a sum decides nothing."""
-    core = sum(claim.value for claim in plan.claims if claim.priority != "optional")
-    ranks = (plan.required_weight, core if plan.campaign.tiers == "strict" else 0, plan.score)
+    ranks = (plan.required_weight, core_score(plan), plan.score)
     return -len(missing_pins(plan)), *(float(f"{rank:.13g}") for rank in ranks)

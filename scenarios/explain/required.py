@@ -14,7 +14,8 @@ from runplan.scenarios.explain.lanes import Lanes
 from runplan.scenarios.explain.limits import key_of
 from runplan.scenarios.explain.pacing import is_over, paced, part, seconds_left
 from runplan.scenarios.explain.question import Question, with_prerequisites
-from runplan.solver.request import Goal, Progress, Rank, Settings, Situation
+from runplan.scenarios.ranks import MUST_RANKS
+from runplan.solver.request import Goal, Progress, Settings, Situation
 from runplan.solver.solve import solve
 
 _SHARE_FOR_THE_PLAN = 0.7
@@ -51,7 +52,7 @@ def _found_afresh(plan: Plan, permissions: tuple[str, ...], fix: Fix, settings: 
         if is_over(settings):
             break
         campaign = apply_overrides(plan.campaign, wider.overrides, plan.clock)
-        solved = solve(campaign, part(settings, 0.6), situation, Goal((Rank.PINNED, Rank.REQUIRED)))
+        solved = solve(campaign, part(settings, 0.6), situation, Goal(MUST_RANKS))
         if solved.plan.required_met:
             return replace(wider, plan=solved.plan)
     return fix

@@ -76,7 +76,7 @@ class Usage:
         added = pool.gpus - limit.present
         sizes = [(start, end, added - size) for (start, size), (end, _) in steps if size]
         jobs = (job for job in self._on(limit.owner or "") if job.end_minute > self.now)
-        return _peak([*sizes, *((max(0, j.start_minute), j.end_minute, j.gpus) for j in jobs)])
+        return peak([*sizes, *((max(0, j.start_minute), j.end_minute, j.gpus) for j in jobs)])
 
     def _allowed(self, limit: Limit) -> float:
         allowed = limit.present
@@ -110,15 +110,15 @@ class Usage:
                 pools = self.campaign.pools.items()
                 return sum(p.billing.rates.get(owner, 0) * self._billed(n) for n, p in pools)
             case "gpus" | "outage":
-                return _peak((job.start_minute, job.end_minute, job.gpus) for job in ahead)
+                return peak((job.start_minute, job.end_minute, job.gpus) for job in ahead)
             case "max_jobs":
-                return _peak((job.start_minute, job.end_minute, 1) for job in ahead)
+                return peak((job.start_minute, job.end_minute, 1) for job in ahead)
             case "max_time":
                 return max((job.minutes for job in ahead), default=0)
             case "at_once":
-                return _peak(self._held(limit))
+                return peak(self._held(limit))
             case "total":
-                return _peak(self._stocked(limit))
+                return peak(self._stocked(limit))
             case "memory":
                 return max((self._memory(job) for job in ahead), default=0)
 
@@ -174,6 +174,7 @@ class Usage:
             yield jobs[0].start_minute, end, self._amount(run, jobs[0], limit)
 
 
-def _peak(holds: Iterable[tuple[float, float, float]]) -> float:
+def peak(holds: Iterable[tuple[float, float, float]]) -> float:
+    """The most that is held at once, of amounts each held from a start to an end."""
     events = sorted(e for start, end, amount in holds for e in ((start, amount), (end, -amount)))
     return round(max(accumulate((change for _, change in events), initial=0)), 6)

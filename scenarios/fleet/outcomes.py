@@ -7,8 +7,11 @@ from runplan.models.estimation.timings import largest_size
 from runplan.models.fleet import HOURS_PER_YEAR
 from runplan.models.plan import Plan
 from runplan.scenarios.explain.pacing import part
+from runplan.scenarios.explain.usage import peak
 from runplan.scenarios.fleet.bills import Bill, Supply, Use
 from runplan.scenarios.fleet.candidates import Candidate, gpu_hours_on_offer
+from runplan.scenarios.ranks import MUST_RANKS, core_score
+from runplan.solver.ranking import COVERAGE_RANKS
 from runplan.solver.request import Goal, Rank, Settings, Situation
 from runplan.solver.solve import Solved, solve
 
@@ -18,14 +21,13 @@ NEAR_ENOUGH = 0.01
 
 _SCIENCE = 4
 """How many of a plan's merits come before its money."""
-_MUSTS = (Rank.PINNED, Rank.REQUIRED)
-BEST = Goal((*_MUSTS, Rank.CORE_SCORE, Rank.SCORE, Rank.MONEY))
+BEST = Goal((*COVERAGE_RANKS, Rank.MONEY))
 BEST_AND_SOONEST = Goal((*BEST.ranks, Rank.FINISH))
-REQUIRED = Goal((*_MUSTS, Rank.MONEY, Rank.GPU_HOURS))
+REQUIRED = Goal((*MUST_RANKS, Rank.MONEY, Rank.GPU_HOURS))
 
 
 def reaching(score: float | None) -> Goal:
-    return Goal((*_MUSTS, Rank.SCORE, Rank.MONEY, Rank.GPU_HOURS), enough_score=score)
+    return Goal((*MUST_RANKS, Rank.SCORE, Rank.MONEY, Rank.GPU_HOURS), enough_score=score)
 
 
 @dataclass(frozen=True)
@@ -94,13 +96,8 @@ class Outcome:
         return score is not None and self.plan.bound < score * (1 - ROUNDING)
 
     def peak_gpus(self, pool: str) -> int:
-        jobs = [job for job in self.plan.jobs if job.pool == pool]
-        steps = [(j.start_minute, j.gpus) for j in jobs] + [(j.end_minute, -j.gpus) for j in jobs]
-        held = peak = 0
-        for _, change in sorted(steps):
-            held += change
-            peak = max(peak, held)
-        return peak
+        jobs = (job for job in self.plan.jobs if job.pool == pool)
+        return int(peak((job.start_minute, job.end_minute, job.gpus) for job in jobs))
 
 
 def outcome_of(candidate: Candidate, goal: Goal, start: datetime, settings: Settings) -> Outcome:
@@ -126,9 +123,9 @@ def improved(outcome: Outcome, goal: Goal, seed: Plan, settings: Settings) -> Ou
 
 
 def _merit(plan: Plan, unmet: tuple[str, ...]) -> tuple[float, ...]:
-    is_strict = plan.campaign.tiers == "strict"
-    core = sum(claim.value for claim in plan.claims if is_strict and claim.priority != "optional")
-    scores = (float(f"{score:.9g}") for score in (plan.required_weight, core, plan.score))
+    scores = (
+        float(f"{score:.9g}") for score in (plan.required_weight, core_score(plan), plan.score)
+    )
     return -len(unmet), *scores, -round(plan.money, 2), -plan.finish_minute
 
 

@@ -5,6 +5,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from runplan.models.campaign import Campaign
+from runplan.scenarios.ranks import MUST_RANKS
 from runplan.scenarios.risk.margins import (
     Needs,
     around,
@@ -26,7 +27,6 @@ _SHARE_OF_MISSES = 0.6
 _FINEST_STEP = 1.015
 _LEEWAY = 1.04
 """On the finish of required claims that are safer than they need be."""
-_COVER = Rank.PINNED, Rank.REQUIRED
 
 
 class _Bracket(NamedTuple):
@@ -78,8 +78,8 @@ class Search:
         """Tries the soonest and the cheapest plan, which are likely to be the safest too."""
         costs = [Rank.GPU_HOURS, Rank.MONEY]
         costs = costs[::-1] if ("budget", "money") in self._brackets else costs
-        self.trials.of(core, Goal((*_COVER, Rank.REQUIRED_FINISH, *costs)))
-        self.trials.of(core, Goal((*_COVER, *costs, Rank.REQUIRED_FINISH)))
+        self.trials.of(core, Goal((*MUST_RANKS, Rank.REQUIRED_FINISH, *costs)))
+        self.trials.of(core, Goal((*MUST_RANKS, *costs, Rank.REQUIRED_FINISH)))
         return Needs.of([trial.plan for trial in self.trials.all])
 
     def _fill(self, core: Trial) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from runplan.models.campaign import Campaign
 from runplan.models.plan import Plan
 from runplan.scenarios.explain.pacing import is_over, paced, part, seconds_left
+from runplan.scenarios.ranks import core_score
 from runplan.scenarios.risk.assessment import assess
 from runplan.scenarios.risk.margins import adopted
 from runplan.scenarios.risk.result import Risk
@@ -40,9 +41,7 @@ class Trial:
 
     def worth(self) -> tuple[float, ...]:
         """The plan's own ranks; then no wait, and more chance."""
-        plan = self.plan
-        is_strict = plan.campaign.tiers == "strict"
-        core = sum(claim.value for claim in plan.claims if claim.priority != "optional") * is_strict
+        plan, core = self.plan, core_score(self.plan)
         return round(core, 9), round(plan.score, 9), -round(plan.money, 2), -self.hold, self.chance
 
 

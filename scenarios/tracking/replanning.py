@@ -8,6 +8,7 @@ from runplan.models.ledger import Entry
 from runplan.models.plan import Job, Plan
 from runplan.models.ways import estimated_experiments
 from runplan.scenarios.pins import missing_pins, unmet_pins
+from runplan.scenarios.ranks import core_score
 from runplan.scenarios.tracking.difference import Difference, difference
 from runplan.scenarios.tracking.facts import Standing
 from runplan.scenarios.tracking.names import ledger_id_of
@@ -131,9 +132,5 @@ def _unless_beaten(old: Plan, new: Plan, min_gain: float) -> Plan | None:
 
 
 def _gains(old: Plan, new: Plan, min_gain: float) -> bool:
-    def core(plan: Plan) -> float:
-        return sum(claim.value for claim in plan.claims if claim.priority != "optional")
-
     factor = 1 + min_gain + 1e-9
-    strict = new.campaign.tiers == "strict"
-    return new.score > old.score * factor or (strict and core(new) > core(old) * factor)
+    return new.score > old.score * factor or core_score(new) > core_score(old) * factor
