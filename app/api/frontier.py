@@ -13,7 +13,7 @@ from runplan.models.ledger import Ledger
 from runplan.models.plan import Plan
 from runplan.readers.text import FilePath
 from runplan.scenarios.explain.frontier import Frontier, axes_for, trace_frontier
-from runplan.scenarios.explain.pacing import paced
+from runplan.scenarios.pacing import paced
 from runplan.solver.request import Settings, Situation
 
 

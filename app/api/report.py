@@ -23,7 +23,7 @@ from runplan.reports.findings import Findings
 from runplan.reports.memory import BOARDS, RISK_BOARD, keep_memory
 from runplan.reports.page import PAGE_FILE, report_page
 from runplan.reports.statement import STATEMENT_FILE, Statement, statement
-from runplan.scenarios.explain.pacing import paced, part
+from runplan.scenarios.pacing import paced, part
 from runplan.scenarios.tracking.facts import Standing
 from runplan.scenarios.tracking.replanning import replan_from
 from runplan.solver.request import Settings

@@ -11,8 +11,8 @@ from runplan.models.ledger import Ledger
 from runplan.models.plan import Plan
 from runplan.readers.text import FilePath
 from runplan.scenarios.explain.claim import rows_named
-from runplan.scenarios.explain.pacing import paced, part
 from runplan.scenarios.explain.why import Why, explain
+from runplan.scenarios.pacing import paced, part
 from runplan.scenarios.tracking.facts import Standing
 from runplan.scenarios.tracking.replanning import replan_from
 from runplan.solver.request import Settings

@@ -46,7 +46,7 @@ def command(
     from runplan.api.why import SHARE_TO_REPLAN, explained
     from runplan.commands.plans import open_plan
     from runplan.scenarios.explain.claim import rows_named
-    from runplan.scenarios.explain.pacing import paced, part
+    from runplan.scenarios.pacing import paced, part
     from runplan.solver.solve import solve
     from runplan.terminal.why import why_output
 

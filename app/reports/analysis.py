@@ -10,9 +10,9 @@ from runplan.scenarios.explain.bottleneck import Bottleneck, find_bottleneck
 from runplan.scenarios.explain.claim import ClaimExplanation, explain_claim
 from runplan.scenarios.explain.fixes import Fix, Fixes
 from runplan.scenarios.explain.frontier import Frontier, axes_for, trace_frontier
-from runplan.scenarios.explain.lanes import Lanes
-from runplan.scenarios.explain.pacing import is_over, part, seconds_left
 from runplan.scenarios.explain.required import required_fixes
+from runplan.scenarios.lanes import Lanes
+from runplan.scenarios.pacing import is_over, part, seconds_left
 from runplan.scenarios.risk.assessment import assess
 from runplan.scenarios.risk.result import Risk
 from runplan.scenarios.tracking.facts import take_stock

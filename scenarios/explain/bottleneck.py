@@ -9,7 +9,6 @@ from runplan.models.campaign import Campaign
 from runplan.models.expansion import Expansion
 from runplan.models.plan import Plan
 from runplan.scenarios.explain.critical_path import CriticalPath, critical_path
-from runplan.scenarios.explain.lanes import Lanes
 from runplan.scenarios.explain.limits import (
     COUNTS,
     LAST_RESORTS,
@@ -19,8 +18,9 @@ from runplan.scenarios.explain.limits import (
     limits_of,
     raised,
 )
-from runplan.scenarios.explain.pacing import is_over
 from runplan.scenarios.explain.usage import PoolLoad, Usage, Use
+from runplan.scenarios.lanes import Lanes
+from runplan.scenarios.pacing import is_over
 from runplan.scenarios.tracking.difference import ClaimChange, difference
 from runplan.scenarios.tracking.parameters import with_todays_parameters
 from runplan.solver.ranking import COVERAGE_RANKS

@@ -13,11 +13,11 @@ from runplan.models.levels import Comparison, comparisons
 from runplan.models.overrides import apply_overrides
 from runplan.models.plan import ClaimResult, Plan
 from runplan.scenarios.explain.fixes import Fix, Fixes, find_fixes
-from runplan.scenarios.explain.lanes import Lanes
 from runplan.scenarios.explain.limits import key_of
-from runplan.scenarios.explain.pacing import is_over, part
 from runplan.scenarios.explain.question import Question, is_impossible
 from runplan.scenarios.explain.required import permissions_for
+from runplan.scenarios.lanes import Lanes
+from runplan.scenarios.pacing import is_over, part
 from runplan.scenarios.tracking.difference import Difference, difference
 from runplan.scenarios.tracking.replanning import MIN_GAIN
 from runplan.solver.history import History

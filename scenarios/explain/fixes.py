@@ -6,15 +6,15 @@ from functools import partial
 
 from runplan.models.plan import Plan
 from runplan.scenarios.explain.ladder import ladder
-from runplan.scenarios.explain.lanes import Lanes
 from runplan.scenarios.explain.limits import LAST_RESORTS, Increase, Limit, limits_of
-from runplan.scenarios.explain.pacing import is_over, part
 from runplan.scenarios.explain.question import (
     SHARE_PER_TRY,
     Question,
     is_impossible,
     least_increase,
 )
+from runplan.scenarios.lanes import Lanes
+from runplan.scenarios.pacing import is_over, part
 from runplan.solver.request import Settings
 from runplan.solver.solve import Solved
 

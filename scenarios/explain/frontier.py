@@ -13,8 +13,8 @@ from runplan.models.overrides import apply_overrides
 from runplan.models.plan import Plan
 from runplan.models.validation.review import errors_in
 from runplan.scenarios.explain.axes import VARY_FLAG, Axis, axis_of, usual_range
-from runplan.scenarios.explain.lanes import Lanes
-from runplan.scenarios.explain.pacing import is_over
+from runplan.scenarios.lanes import Lanes
+from runplan.scenarios.pacing import is_over
 from runplan.scenarios.pins import missing_pins
 from runplan.scenarios.ranks import core_score
 from runplan.scenarios.tracking.difference import ClaimChange, difference

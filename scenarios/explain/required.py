@@ -10,10 +10,10 @@ from runplan.models.expansion import Expansion
 from runplan.models.overrides import apply_overrides
 from runplan.models.plan import Plan
 from runplan.scenarios.explain.fixes import Fix, Fixes, find_fixes, with_margin
-from runplan.scenarios.explain.lanes import Lanes
 from runplan.scenarios.explain.limits import key_of
-from runplan.scenarios.explain.pacing import is_over, paced, part, seconds_left
 from runplan.scenarios.explain.question import Question, with_prerequisites
+from runplan.scenarios.lanes import Lanes
+from runplan.scenarios.pacing import is_over, paced, part, seconds_left
 from runplan.scenarios.ranks import MUST_RANKS
 from runplan.solver.request import Goal, Progress, Settings, Situation
 from runplan.solver.solve import solve

@@ -7,9 +7,9 @@ from runplan.models.plan import Plan
 from runplan.scenarios.explain.bottleneck import Bottleneck, find_bottleneck
 from runplan.scenarios.explain.claim import ClaimExplanation, explain_claim
 from runplan.scenarios.explain.fixes import Fix, Fixes
-from runplan.scenarios.explain.lanes import Lanes
-from runplan.scenarios.explain.pacing import part
 from runplan.scenarios.explain.required import required_fixes
+from runplan.scenarios.lanes import Lanes
+from runplan.scenarios.pacing import part
 from runplan.solver.request import Settings
 
 

@@ -9,13 +9,13 @@ from runplan.models.campaign import Campaign
 from runplan.models.errors import Finding
 from runplan.models.fleet import HOURS_PER_YEAR, FleetOptions
 from runplan.models.fleet_costs import Period
-from runplan.scenarios.explain.lanes import Lanes
-from runplan.scenarios.explain.pacing import is_over, paced
 from runplan.scenarios.fleet.answers import Answer, answer
 from runplan.scenarios.fleet.fit import checked_fit
 from runplan.scenarios.fleet.free import free_in_owning, free_in_renting
 from runplan.scenarios.fleet.outcomes import REQUIRED, Chances, Outcome, reaching
 from runplan.scenarios.fleet.survey import Survey, leader
+from runplan.scenarios.lanes import Lanes
+from runplan.scenarios.pacing import is_over, paced
 from runplan.scenarios.risk.assessment import assess
 from runplan.scenarios.tracking.facts import take_stock
 from runplan.solver.request import Settings

@@ -11,8 +11,6 @@ from runplan.models.clock import Clock
 from runplan.models.fleet import FleetOptions
 from runplan.models.fleet_costs import Period
 from runplan.models.plan import Plan
-from runplan.scenarios.explain.lanes import Lanes
-from runplan.scenarios.explain.pacing import is_over
 from runplan.scenarios.fleet.candidates import Candidate, candidate
 from runplan.scenarios.fleet.outcomes import (
     BEST,
@@ -22,6 +20,8 @@ from runplan.scenarios.fleet.outcomes import (
     improved,
     outcome_of,
 )
+from runplan.scenarios.lanes import Lanes
+from runplan.scenarios.pacing import is_over
 from runplan.solver.request import Goal
 
 ALL_SIZES_UP_TO = 6

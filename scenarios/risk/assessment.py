@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from runplan.scenarios.explain.pacing import is_over, seconds_left
+from runplan.scenarios.pacing import is_over, seconds_left
 from runplan.scenarios.risk.budgets import Flags
 from runplan.scenarios.risk.guesses import guesses
 from runplan.scenarios.risk.result import Cause, ClaimRisk, PoolSpend, Risk, Spread

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from runplan.models.campaign import Campaign
 from runplan.models.plan import Plan
-from runplan.scenarios.explain.pacing import paced, part
+from runplan.scenarios.pacing import paced, part
 from runplan.scenarios.risk.assessment import assess
 from runplan.scenarios.risk.result import Risk
 from runplan.scenarios.risk.search import SOLVES, Search

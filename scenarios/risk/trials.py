@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from runplan.models.campaign import Campaign
 from runplan.models.plan import Plan
-from runplan.scenarios.explain.pacing import is_over, paced, part, seconds_left
+from runplan.scenarios.pacing import is_over, paced, part, seconds_left
 from runplan.scenarios.ranks import core_score
 from runplan.scenarios.risk.assessment import assess
 from runplan.scenarios.risk.margins import adopted

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from runplan.models.plan import Plan
-from runplan.scenarios.explain.pacing import part
+from runplan.scenarios.pacing import part
 from runplan.scenarios.tracking.difference import Difference
 from runplan.scenarios.tracking.facts import Standing
 from runplan.scenarios.tracking.replanning import replan_from

@@ -155,7 +155,7 @@ def test_the_solves_go_to_the_executor() -> None:
 
 SCRIPT = """
 import tasks
-from runplan.scenarios.explain.lanes import Lanes
+from runplan.scenarios.lanes import Lanes
 from runplan.solver.request import Settings
 
 print("ran")

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
-from runplan.scenarios.explain.pacing import is_over, part
-from runplan.scenarios.explain.worker import Worker, WorkerLostError
+from runplan.scenarios.pacing import is_over, part
+from runplan.scenarios.worker import Worker, WorkerLostError
 from runplan.solver.request import Settings, available_cores
 
 T = TypeVar("T")
