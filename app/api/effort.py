@@ -1,11 +1,12 @@
-"""Checks the options that say how hard to search, and other numbers given as flags."""
+"""Checks the options that say how hard to search, for the API and the commands alike."""
 
 import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from runplan.api.flags import count_between, parse_optional_flag, parse_positive
 from runplan.models.errors import Finding, InputError
-from runplan.models.values import parse_count, parse_duration, parse_number, parse_share
+from runplan.models.values import parse_duration, parse_share
 from runplan.solver.request import Settings
 
 MAX_WORKERS = 1024
@@ -26,7 +27,7 @@ def checked_settings(
 
     def read(flag: str, value: object, parse: Callable[[Any], T]) -> T | None:
         try:
-            return read_flag(flag, value, parse)
+            return parse_optional_flag(flag, value, parse)
         except InputError as error:
             errors.extend(error.findings)
             return None
@@ -45,26 +46,6 @@ def checked_settings(
     return settings.begun()
 
 
-def read_flag(flag: str, value: object, parse: Callable[[Any], T]) -> T | None:
-    """None if it was not given. A bad value is an error that names the flag."""
-    try:
-        return None if value is None else parse(value)
-    except ValueError as error:
-        raise InputError(Finding(str(error), file=flag)) from None
-
-
 def _seconds(value: float | str) -> float:
     has_unit = isinstance(value, str) and re.search(r"\d\s*[smhdw]|:", value)
     return parse_positive(parse_duration(value).total_seconds() if has_unit else value)
-
-
-def parse_positive(value: float | str) -> float:
-    if (number := parse_number(value)) <= 0:
-        raise ValueError(f"expected more than 0, found `{value}`")
-    return number
-
-
-def count_between(value: int | str, low: int, high: int) -> int:
-    if not low <= (count := parse_count(value)) <= high:
-        raise ValueError(f"expected {low} to {high:,}, found `{value}`")
-    return count

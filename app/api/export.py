@@ -1,11 +1,10 @@
 """Writes a plan's jobs as scripts or as a table. It submits nothing."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import TypeVar
 
+from runplan.api.flags import parse_flag
 from runplan.api.given import given_plan
 from runplan.api.standing import When, load_news
 from runplan.exports.folder import write_scripts
@@ -23,7 +22,6 @@ from runplan.scenarios.tracking.facts import present_minute
 
 TARGETS = ("slurm", "shell", "csv")
 _LARGEST_MARGIN = 10
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ def export(
     if to not in TARGETS:
         raise InputError(Finding(f"`{to}` is no target", fix=suggest(to, TARGETS), file="--to"))
     plan, folder = given_plan(plan), Path(out)
-    share, cutoff = _option("--margin", _parse_margin, margin), _cutoff(plan, within, now)
+    share, cutoff = parse_flag("--margin", margin, _parse_margin), _cutoff(plan, within, now)
     if to == "csv":
         jobs = [job for job in plan.jobs if job.start_minute < cutoff]
         write_atomically(folder / JOBS_TABLE, jobs_table(plan, jobs))
@@ -87,7 +85,7 @@ def _cutoff(plan: Plan, within: timedelta | str | None, now: When | None) -> flo
         return float("inf")
     if minute is None:
         minute = present_minute(plan)
-    return minute + whole_minutes(_option("--within", parse_duration, within))
+    return minute + whole_minutes(parse_flag("--within", within, parse_duration))
 
 
 def _parse_margin(margin: object) -> float:
@@ -98,13 +96,6 @@ def _parse_margin(margin: object) -> float:
     if not 0 <= share <= _LARGEST_MARGIN:
         raise ValueError(f"`{margin}` is not between 0% and {_LARGEST_MARGIN:.0%}; write `25%`")
     return share
-
-
-def _option(flag: str, parse: Callable[[object], T], value: object) -> T:
-    try:
-        return parse(value)
-    except ValueError as error:
-        raise InputError(Finding(str(error), file=flag)) from None
 
 
 def _unrunnable(chosen: list[Submission]) -> list[str]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from runplan.api.flags import parse_optional_flag
 from runplan.files import write_atomically
 from runplan.models.errors import Finding, InputError
 from runplan.models.values import parse_number
@@ -48,7 +49,13 @@ def init(
     if source is not None and example is not None:
         raise InputError("give an example or a file to draft from, not both")
     if source is not None:
-        text, notes = _drafted(file, Path(source), deadline, gpus, _budget(gpu_hours))
+        text, notes = _drafted(
+            file,
+            Path(source),
+            deadline,
+            gpus,
+            parse_optional_flag("--gpu-hours", gpu_hours, parse_number),
+        )
     elif (deadline, gpus, gpu_hours) != (None, None, None):
         message = "a deadline, GPUs and GPU-hours go only into a draft from a file (--from)"
         raise InputError(Finding(message, fix="leave them out, and edit the file afterwards"))
@@ -60,13 +67,6 @@ def init(
     if not schema.exists() or (force and not schema.samefile(file)):
         write_atomically(schema, SCHEMA_FILE.read_bytes())
     return Written(file, schema, notes)
-
-
-def _budget(gpu_hours: float | str | None) -> float | None:
-    try:
-        return None if gpu_hours is None else parse_number(gpu_hours)
-    except ValueError as error:
-        raise InputError(Finding(str(error), file="--gpu-hours")) from None
 
 
 def _drafted(

@@ -7,7 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from runplan.api.effort import checked_settings, parse_positive, read_flag
+from runplan.api.effort import checked_settings
+from runplan.api.flags import parse_optional_flag, parse_positive
 from runplan.api.given import given_campaign
 from runplan.files import write_atomically
 from runplan.models.campaign import Campaign
@@ -55,7 +56,11 @@ def weighed(
 ) -> "FleetBalance | FleetComparison":
     if campaign is not None:
         return _compared(
-            campaign, loaded, read_flag("--target", target, parse_positive), overrides, settings
+            campaign,
+            loaded,
+            parse_optional_flag("--target", target, parse_positive),
+            overrides,
+            settings,
         )
     if not isinstance(loaded.fleet, Fleet):
         finding = Finding("options are compared on a campaign", ("options",), "name one")

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from runplan.api.effort import checked_settings, read_flag
+from runplan.api.effort import checked_settings
+from runplan.api.flags import parse_optional_flag
 from runplan.api.given import given_campaign, listed_overrides
 from runplan.models.campaign import Campaign
 from runplan.models.errors import InputError
@@ -42,7 +43,7 @@ def plan(
 
 
 def checked_confidence(confidence: float | str | None) -> float | None:
-    return read_flag("--confidence", confidence, parse_share)
+    return parse_optional_flag("--confidence", confidence, parse_share)
 
 
 def accepted(solved: Solved, loaded: LoadedCampaign, overrides: Sequence[str]) -> Plan:

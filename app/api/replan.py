@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from runplan.api.effort import checked_settings
+from runplan.api.flags import parse_flag
 from runplan.api.given import given_campaign, given_plan, listed_overrides
 from runplan.api.standing import When, load_news
 from runplan.models.campaign import Campaign
-from runplan.models.errors import Finding, InputError
+from runplan.models.errors import InputError
 from runplan.models.ledger import Ledger
 from runplan.models.plan import Plan
 from runplan.models.values import parse_share
@@ -121,10 +122,7 @@ def replanned(
 
 
 def checked_gain(min_gain: float | str) -> float:
-    try:
-        return parse_share(min_gain)
-    except ValueError as error:
-        raise InputError(Finding(str(error), file="--min-gain")) from None
+    return parse_flag("--min-gain", min_gain, parse_share)
 
 
 def unheard_of(standing: Standing, news: News) -> Iterator[str]:

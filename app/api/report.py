@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runplan.api.effort import checked_settings
-from runplan.api.given import listed_overrides
 from runplan.api.standing import When, load_standing
-from runplan.api.why import SHARE_TO_REPLAN
+from runplan.api.why import current_plan
 from runplan.files import ensure_writable, write_atomically
 from runplan.models.cost_matrix import cost_matrix
 from runplan.models.errors import Finding, InputError
@@ -23,9 +22,8 @@ from runplan.reports.findings import Findings
 from runplan.reports.memory import BOARDS, RISK_BOARD, keep_memory
 from runplan.reports.page import PAGE_FILE, report_page
 from runplan.reports.statement import STATEMENT_FILE, Statement, statement
-from runplan.scenarios.pacing import paced, part
+from runplan.scenarios.pacing import paced
 from runplan.scenarios.tracking.facts import Standing
-from runplan.scenarios.tracking.replanning import replan_from
 from runplan.solver.request import Settings
 from runplan.terminal import words
 
@@ -116,9 +114,7 @@ def reported(
     quick: bool,
 ) -> Report:
     settings = paced(settings, standing.campaign, _SHARE_OF_USUAL)
-    current = replan_from(standing, part(settings, SHARE_TO_REPLAN))
-    in_force = (*standing.plan.overrides, *listed_overrides(overrides))
-    plan = current.plan.model_copy(update={"overrides": in_force})
+    plan, plan_warnings = current_plan(standing, overrides, settings)
     digest, matrix = Digest(plan), cost_matrix(plan.campaign, plan.clock)
     is_replan = plan.jobs != standing.plan.jobs or plan.campaign != standing.plan.campaign
     notes = [_REPLAN_NOTE] * is_replan
@@ -136,12 +132,7 @@ def reported(
     texts = (page, budget, stated.markdown, stated.latex)
     for path, text in zip(targets.files, texts, strict=True):
         write_atomically(path, text)
-    warnings = (
-        *current.warnings,
-        *map(str, current.unmet_pins),
-        *analysis.risk.warnings,
-        *_warnings(standing, memory),
-    )
+    warnings = (*plan_warnings, *analysis.risk.warnings, *_warnings(standing, memory))
     return Report(
         plan,
         targets.files,

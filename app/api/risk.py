@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from runplan.api.effort import checked_settings, count_between, read_flag
+from runplan.api.effort import checked_settings
+from runplan.api.flags import count_between, parse_optional_flag
 from runplan.api.standing import When, load_standing
 from runplan.models.ledger import Ledger
 from runplan.models.plan import Plan
@@ -38,4 +39,6 @@ def risk(
 
 
 def checked_futures(futures: int | str | None) -> int | None:
-    return read_flag("--futures", futures, lambda n: count_between(n, FEWEST_FUTURES, MOST_FUTURES))
+    return parse_optional_flag(
+        "--futures", futures, lambda n: count_between(n, FEWEST_FUTURES, MOST_FUTURES)
+    )

@@ -47,6 +47,16 @@ def why(
     return explained(standing, claim, overrides, paced(settings, standing.campaign), executor)
 
 
+def current_plan(
+    standing: Standing, overrides: Sequence[str], settings: Settings
+) -> tuple[Plan, tuple[str, ...]]:
+    """The plan to describe, with its warnings: the re-plan, if there is news or a `--set`."""
+    current = replan_from(standing, part(settings, SHARE_TO_REPLAN))
+    in_force = (*standing.plan.overrides, *listed_overrides(overrides))
+    plan = current.plan.model_copy(update={"overrides": in_force})
+    return plan, (*current.warnings, *map(str, current.unmet_pins))
+
+
 def explained(
     standing: Standing,
     claim: str | None,
@@ -56,8 +66,5 @@ def explained(
 ) -> Why:
     if claim is not None:
         rows_named(standing.campaign, claim)  # A mistyped name should not have to wait for a solve.
-    current = replan_from(standing, part(settings, SHARE_TO_REPLAN))
-    in_force = (*standing.plan.overrides, *listed_overrides(overrides))
-    plan = current.plan.model_copy(update={"overrides": in_force})
-    warnings = (*current.warnings, *map(str, current.unmet_pins))
+    plan, warnings = current_plan(standing, overrides, settings)
     return replace(explain(plan, claim, settings, executor), warnings=warnings)

@@ -100,4 +100,4 @@ def _tiles(digest: Digest, unpaid: Solved | None) -> Iterator[Tile]:
         details.append(f"required claims by {digest.moment(plan.required_finish_minute)}")
     share = plan.finish_minute / max(digest.deadline, 1)
     tone = "red" if plan.finish_minute > digest.horizon else "blue"
-    yield Tile("Finish", f"{end:%a} {end.day} {end:%b}", share, details, tone)
+    yield Tile("Finish", f"{end:%a} {words.day(end)}", share, details, tone)
