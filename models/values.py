@@ -124,7 +124,7 @@ def parse_share(value: Any) -> float:
     is_percent = isinstance(value, str) and value.strip().endswith("%")
     share = parse_number(value.strip()[:-1]) / 100 if is_percent else parse_number(value)
     if not 0 <= share <= 1:
-        raise ValueError(f"`{value}` is not a share; write it as `25%` or `0.25`")
+        raise ValueError(f"`{value}` is not a share from 0 to 100%, such as `25%` or `0.25`")
     return share
 
 

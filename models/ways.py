@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from runplan.models.campaign import Campaign
@@ -95,6 +96,7 @@ def time_factor(factors: Factors, changed: Parameters, defaults: Parameters) -> 
     return total
 
 
+@lru_cache(maxsize=4096, typed=True)
 def spellings(key: Scalar) -> set[str]:
     """The tokens that a `factors` key matches: JSON writes numbers and booleans as text."""
     tokens = {token(key)}

@@ -4,13 +4,15 @@ import time
 from dataclasses import replace
 
 from runplan.models.campaign import Campaign
-from runplan.solver.request import Goal, Progress, Rank, Settings, Situation
+from runplan.solver.ranking import COVERAGE_RANKS
+from runplan.solver.request import Goal, Progress, Settings, Situation
 from runplan.solver.solve import Solved, solve
 
 SHARE_OF_LIMIT = 0.1
 GAP = 0.01
+_MOST_OF_LIMIT = 0.25
+_SECONDS_PER_CLAIM = 0.014
 _USUAL_SECONDS = 2.0
-_RANKS = (Rank.PINNED, Rank.REQUIRED, Rank.CORE_SCORE, Rank.SCORE)
 
 
 def solve_with_unpaid(
@@ -28,7 +30,9 @@ def solve_with_unpaid(
         if settings.on_progress:
             settings.on_progress(progress)
 
-    limit = settings.time_limit and settings.time_limit * (1 - SHARE_OF_LIMIT)
+    limit = settings.time_limit and settings.time_limit - _kept_for_it(
+        campaign, settings.time_limit
+    )
     solved = solve(
         campaign, replace(settings, time_limit=limit, on_progress=on_progress), situation
     )
@@ -40,7 +44,13 @@ def solve_with_unpaid(
     situation = replace(situation or Situation(), start=solved.plan.start)
     budget = campaign.budget.model_copy(update={"money": 0.0})
     unpaid = campaign.model_copy(update={"budget": budget})
-    return solved, solve(unpaid, brief, situation, Goal(_RANKS))
+    return solved, solve(unpaid, brief, situation, Goal(COVERAGE_RANKS))
+
+
+def _kept_for_it(campaign: Campaign, limit: float) -> float:
+    """Nothing, where a useful second search would take too much from the first."""
+    needed = _SECONDS_PER_CLAIM * len(campaign.claims)
+    return max(needed, SHARE_OF_LIMIT * limit) if needed <= _MOST_OF_LIMIT * limit else 0
 
 
 def _brief(settings: Settings, first_plan_seconds: float) -> Settings | None:
@@ -50,8 +60,8 @@ def _brief(settings: Settings, first_plan_seconds: float) -> Settings | None:
     if settings.work_limit is not None:
         return replace(brief, work_limit=settings.work_limit * SHARE_OF_LIMIT)
     spent = now - (settings.began or now)
-    wanted = max(_USUAL_SECONDS, spent * SHARE_OF_LIMIT, 2 * first_plan_seconds)
+    wanted = max(_USUAL_SECONDS, spent * SHARE_OF_LIMIT, 4 * first_plan_seconds)
     if settings.time_limit is None:
         return replace(brief, time_limit=wanted)
     left = settings.time_limit - spent
-    return replace(brief, time_limit=min(wanted, left)) if left > first_plan_seconds / 2 else None
+    return replace(brief, time_limit=min(wanted, left)) if left > first_plan_seconds else None

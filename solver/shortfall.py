@@ -40,7 +40,7 @@ def shortfall(draft: Draft, index: int) -> str | None:
             )
     if demand.group and not tasks:
         return "its group is held at a scale that it does not have"
-    return "no room was found for its runs before the deadline, within the limits"
+    return "its runs found no room within both the deadline and the limits"
 
 
 def _spent(draft: Draft, placements: Iterable[Placement]) -> list[float]:
