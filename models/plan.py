@@ -103,6 +103,8 @@ class Plan(Frozen):
     money: float
     finish_minute: int
     required_finish_minute: int
+    confidence_target: float | None = None
+    """The `--confidence` that it was made for."""
     stopped: bool = False
     """The search was interrupted."""
     warnings: tuple[str, ...] = ()

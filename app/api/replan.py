@@ -92,6 +92,11 @@ class Request:
                     f"the old plan was made with --set {override}, which is not repeated and so "
                     "no longer applies"
                 )
+        if target := self.plan.confidence_target:
+            yield (
+                f"the old plan left room for --confidence {100 * target:g}%, which a re-plan may "
+                "spend; check the new one with `runplan risk`"
+            )
         start = self.loaded.campaign.start
         if start not in (None, self.plan.campaign.start):
             yield f"a re-plan keeps the old plan's start, so `start: {start}` has no effect"

@@ -77,4 +77,5 @@ def _marked(plan: Plan, confidence: Confidence, settings: Settings) -> Plan:
             f"this one's do in {math.floor(1000 * held) / 10:g}%",
         )
     stopped = settings.stop is not None and settings.stop.is_set()
-    return plan.model_copy(update={"warnings": warnings, "stopped": stopped})
+    update = {"warnings": warnings, "stopped": stopped, "confidence_target": confidence.target}
+    return plan.model_copy(update=update)

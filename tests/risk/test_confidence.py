@@ -35,6 +35,13 @@ def test_it_keeps_the_most_seeds_that_are_safe(
     assert plan.campaign.as_written() == runplan.load("campaign.yaml").as_written()
 
 
+def test_a_replan_warns_that_it_may_spend_the_margin(folder: Path) -> None:
+    plan_with("90%", **IN_TURN | {"deadline": "54h"})
+    assert "left room for --confidence 90%" in run_cli("replan", "--work-limit", 1).text
+    run_cli("plan", "--work-limit", 1, "--force")
+    assert "--confidence" not in run_cli("replan", "--work-limit", 1).stderr
+
+
 @needs_shared
 def test_the_plan_is_valid_for_the_users_own_campaign(folder: Path) -> None:
     experiments = {"train": {"time": "10h", "resumable": True}, "other": {"time": "5h"}}
