@@ -76,7 +76,13 @@ class Request:
 
     def standing(self, news: News, quota: FilePath | None) -> tuple[Standing, list[str]]:
         """With the overrides that the `quota` file comes to."""
-        standing = take_stock(self.plan, self.loaded.campaign, news)
+        try:
+            standing = take_stock(self.plan, self.loaded.campaign, news)
+        except InputError as error:
+            located = (
+                self.loaded.locate(found) if found.key else found for found in error.findings
+            )
+            raise InputError(*located) from None
         if quota is None:
             return standing, []
         limits = as_overrides(pool_quotas(standing, read_quotas(str(quota))))

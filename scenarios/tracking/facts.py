@@ -20,6 +20,7 @@ from runplan.scenarios.tracking.voiding import (
     SET_ASIDE,
     Void,
     apply_void,
+    refuse_changed_work,
     void_stages,
     with_standing_orphans,
     write_off_orphans,
@@ -86,6 +87,7 @@ def take_stock(plan: Plan, campaign: Campaign | None = None, news: News | None =
     orphans = write_off_orphans(history, plan.sweeps)
     while void_stages(history, plan):
         orphans |= write_off_orphans(history, plan.sweeps)
+    refuse_changed_work(history, plan.campaign)
     time_scale = learn_time_scale(history, plan, unheard)
     expect_ends(history, time_scale, matched.stated_ends)
 

@@ -1,20 +1,24 @@
 """Old jobs in an edited campaign: which of today's runs each one is."""
 
+from collections.abc import Iterator
+
 from runplan.models.campaign import Campaign
 from runplan.models.expansion import Expansion
 from runplan.models.plan import Job, Plan
 from runplan.models.runs import Run, token
 from runplan.models.values import Parameters
+from runplan.models.ways import Way, ways_of
 
 
 def with_todays_parameters(plan: Plan, expansion: Expansion) -> Plan:
-    """The plan with each job's `config` as today's campaign would write it, and its ids kept.
+    """The plan with each job's `config` and `mode` as today's campaign has them, and its ids kept.
 
     A parameter that an experiment's runs did not have before is added at its default, and one
     that no longer matters is removed. A changed default is not applied: it makes other runs.
     """
     unused = _unused_defaults(plan.campaign, expansion)
     jobs = [_updated(job, plan.campaign, expansion, unused) for job in plan.jobs]
+    jobs = list(_in_todays_modes(plan, jobs, expansion))
     if all(job is old for job, old in zip(jobs, plan.jobs, strict=True)):
         return plan
     return plan.model_copy(update={"jobs": _kept_apart(plan.jobs, jobs, expansion)})
@@ -44,6 +48,36 @@ def _updated(job: Job, old: Campaign, expansion: Expansion, unused: Parameters) 
     for name in [name for name in defaults if name not in config and name in variation]:
         config[name] = old.defaults.get(name, defaults[name])
     return job if config.keys() == job.config.keys() else job.model_copy(update={"config": config})
+
+
+def _in_todays_modes(plan: Plan, jobs: list[Job], today: Expansion) -> Iterator[Job]:
+    """A mode's number may now mean another size, whose time the job says nothing about."""
+    specs = today.campaign.experiments
+    edited = {name for name, spec in plan.campaign.experiments.items() if specs.get(name) != spec}
+    before = Expansion(plan.campaign) if edited else today
+    for old, job in zip(plan.jobs, jobs, strict=True):
+        if job.experiment not in edited:
+            yield job
+            continue
+        mode = _todays_mode(job, _ways_in_its_pool(old, before), _ways_in_its_pool(job, today))
+        yield job if mode == job.mode else job.model_copy(update={"mode": mode})
+
+
+def _ways_in_its_pool(job: Job, expansion: Expansion) -> list[Way]:
+    run = expansion.run_of(job)
+    return [way for way in ways_of(expansion, run) if way.pool == job.pool] if run else []
+
+
+def _todays_mode(job: Job, before: list[Way], today: list[Way]) -> int | None:
+    if not today:
+        return job.mode
+    was = next((w for w in before if w.mode == job.mode), Way(None, job.pool, job.gpus, 0, {}))
+
+    def likeness(way: Way) -> tuple[bool, bool]:
+        return way.uses == was.uses, way.mode == was.mode
+
+    same_size = [way for way in today if way.gpus == was.gpus]
+    return max(same_size, key=likeness).mode if same_size else None
 
 
 def _kept_apart(before: tuple[Job, ...], after: list[Job], expansion: Expansion) -> tuple[Job, ...]:

@@ -1,15 +1,19 @@
 """Results that do not count: those that the user voids, and those built on a missing parent."""
 
 import math
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from runplan.models.campaign import Campaign
 from runplan.models.errors import Finding, InputError, suggest
 from runplan.models.evidence import evidence_of
 from runplan.models.expansion import Expansion
+from runplan.models.experiments import Experiment
 from runplan.models.plan import Job, Plan
 from runplan.models.runs import Run, token
+from runplan.models.search_space import trial_values
 from runplan.models.ways import spellings
 from runplan.scenarios.tracking.history import History, live, name_of_run, resume_point
 
@@ -66,6 +70,34 @@ def _no_match(pattern: str, facts: tuple[Job, ...], void: Void) -> Finding:
     choices = dict.fromkeys([*(job.experiment for job in facts), *(job.id for job in facts)])
     fix = None if when else suggest(pattern, choices) or "give the ledger with --ledger"
     return Finding(f"--void `{pattern}` matches no job that began{when or ' so far'}", fix=fix)
+
+
+def refuse_changed_work(history: History, old: Campaign) -> None:
+    """A shard or a trial keeps its id when its work changes, so old and new would be mixed."""
+    faults: dict[tuple[str, str], str] = {}
+    for run, attempts in history.runs.items():
+        was = old.experiments.get(run.experiment)
+        spec = history.expansion.campaign.experiments[run.experiment]
+        if was is None or not (jobs := live(attempts)):
+            continue
+        if was.shards != spec.shards:
+            message = f"was {was.shards} when {jobs[0].id} began, so its shards would not add up"
+            faults.setdefault((run.experiment, "shards"), message)
+        if run.trial and was.search and _tried(was, run.trial) != _tried(spec, run.trial):
+            message = f"now gives other values to {jobs[0].id}, which has begun"
+            faults.setdefault((run.experiment, "search"), message)
+    if faults:
+        fix = "change it back, or run those jobs again with --void {}"
+        raise InputError(
+            *(
+                Finding(message, ("experiments", name, key), fix.format(shlex.quote(name)))
+                for (name, key), message in faults.items()
+            )
+        )
+
+
+def _tried(spec: Experiment, trial: int) -> dict[str, str]:
+    return {name: token(value) for name, value in trial_values(spec.search, trial).items()}
 
 
 def void_stages(history: History, plan: Plan) -> bool:

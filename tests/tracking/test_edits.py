@@ -4,7 +4,7 @@ import pytest
 
 from runplan.models.errors import InputError
 from tests.support import make_campaign
-from tests.tracking.stories import as_planned, hours, ids, pipeline, planned, replanned, row
+from tests.tracking.stories import as_planned, hours, ids, pipeline, planned, replanned, row, seeds
 
 
 @pytest.fixture(scope="module")
@@ -135,3 +135,47 @@ def test_a_run_that_lacked_a_trial_stays_set_aside_until_the_trial_turns_up():
     assert (first.sweeps, ids(first, "planned")) == ({"tune": 3}, ["train.s1"])
     assert replanned(first, partial, now=4).plan == first
     assert ids(replanned(first, rows, now=4).plan, "planned") == []
+
+
+def test_runs_on_the_old_number_of_gpus_do_not_rescale_the_new_time():
+    plan = planned(seeds(2, pools={"lab": {"gpus": 4}}))
+    rows = [row(plan, "train.s1", "COMPLETED", 0, 10, gpus=1)]
+    wider = ["experiments.train.gpus=4", "experiments.train.time=3h"]
+    first = replanned(plan, rows, now=10, overrides=wider).plan
+    assert (first.time_scale, hours(first, "planned"), first.gpu_hours) == ({}, [3], 10 + 12)
+    assert replanned(first, rows, now=10).plan == first
+
+
+def test_a_job_keeps_its_mode_when_another_is_put_before_it():
+    def campaign(*modes):
+        train = {"modes": list(modes), "resumable": True, "restart": "1h"}
+        return seeds(2, pools={"lab": {"gpus": 4}}, experiments={"train": train})
+
+    wide, narrow = {"gpus": 4, "time": "8h"}, {"gpus": 1, "time": "30h"}
+    plan = planned(campaign(wide))
+    rows = [row(plan, "train.s1", "COMPLETED", 0, 8), row(plan, "train.s2", "TIMEOUT", 8, 12)]
+    new = replanned(plan, rows, 12, campaign(narrow, wide)).plan
+    # Half of 8 hours is left, and the restart.
+    assert (new.time_scale, hours(new, "planned")) == ({}, [5])
+
+
+def test_shards_of_another_count_are_refused_until_they_are_voided():
+    plan = planned(seeds(1, experiments={"train": {"time": "8h", "shards": 4}}))
+    rows, halves = as_planned(plan, 4)[:2], ["experiments.train.shards=2"]
+    with pytest.raises(InputError, match=r"train\.shards.*--void train"):
+        replanned(plan, rows, now=4, overrides=halves)
+    new = replanned(plan, rows, 4, overrides=halves, void=["train"], first_keys_only=False).plan
+    assert hours(new, "planned") == [4, 4]
+
+
+def test_a_search_may_grow_but_not_change_the_trials_that_have_begun():
+    def campaign(*rates):
+        sweep = {"time": "1h", "trials": len(rates), "search": {"grid": {"lr": list(rates)}}}
+        return make_campaign(experiments={"train": sweep})
+
+    plan = planned(campaign(1, 2))
+    rows = as_planned(plan, 2)
+    longer = replanned(plan, rows, 2, campaign(1, 2, 3), first_keys_only=False).plan
+    assert ids(longer, "planned") == ["train.t3"]
+    with pytest.raises(InputError, match=r"train\.search.*other values to train\.t1"):
+        replanned(plan, rows, 2, campaign(0.5, 1, 2))
