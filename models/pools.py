@@ -128,3 +128,12 @@ class Pool(Frozen):
     """More `#SBATCH` options for its jobs, such as `--constraint=ib`."""
     max_queued: PositiveCount | None = None
     """The site's cap on jobs that are queued or running."""
+
+    @property
+    def gres_type(self) -> str | None:
+        """`a100`, also where `gres` is written as sbatch takes it: `gpu:a100`."""
+        return re.sub(r"^(gres[/:])?gpu(:|$)", "", self.gres or "") or None
+
+    def is_in(self, partition: str | None) -> bool:
+        """Its `partition` may list several, of which Slurm picks one."""
+        return partition in (self.partition or "").split(",")

@@ -1,4 +1,4 @@
-"""Limits on GPU time that the scheduler enforces, and which of them binds a pool."""
+"""Limits on GPU time that the scheduler enforces, and which of them bind a pool."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,8 @@ class Quota(Frozen):
     inherited_by: tuple[str, ...] = ()
     """The accounts below it, whose jobs count against it too."""
     user: str | None = None
+    is_anothers: bool = False
+    """It limits another user than the one who asks."""
     qos: str | None = None
     partition: str | None = None
     gpu_type: str | None = None
@@ -29,23 +31,22 @@ class Quota(Frozen):
         return max(0.0, self.gpu_hours - (self.used_gpu_hours or 0))
 
 
-def tightest(quotas: Sequence[Quota], pool: Pool, user: str | None = None) -> Quota | None:
-    """The quota with the least left among those that the pool's jobs count against.
+def binding(quotas: Sequence[Quota], pool: Pool) -> list[Quota]:
+    """The quotas that the pool's jobs count against.
 
     A pool that names no account or QOS takes the only one that has a limit.
     """
-    shared = [quota for quota in quotas if quota.user in (None, user)]
-    account = pool.account or _only({quota.account for quota in shared}, "account")
-    qos = pool.qos or (None if account else _only({quota.qos for quota in shared}, "qos"))
-    binding = [
+    own = [quota for quota in quotas if not quota.is_anothers]
+    account = pool.account or _only({quota.account for quota in own}, "account")
+    qos = pool.qos or (None if account else _only({quota.qos for quota in own}, "qos"))
+    return [
         quota
-        for quota in shared
+        for quota in own
         if (quota.account in (None, account) or account in quota.inherited_by)
         and quota.qos in (None, qos)
-        and quota.partition in (None, pool.partition)
-        and quota.gpu_type in (None, pool.gres)
+        and (quota.partition is None or pool.is_in(quota.partition))
+        and quota.gpu_type in (None, pool.gres_type)
     ]
-    return min(binding, key=lambda quota: quota.left_gpu_hours, default=None)
 
 
 def _only(names: set[str | None], key: str) -> str | None:

@@ -61,12 +61,14 @@ def status(
     news = load_news(plan.clock, ledger, now, charge_strangers=charge_strangers)
     minute = present_minute(plan, news.ledger) if news.now is None else news.now
     standing = take_stock(plan, news=News(news.ledger, minute, news.void, charge_strangers))
-    jobs = _ledger_jobs(news.ledger, _planned_hours(standing)) if news.ledger else {}
-    strangers = {entry.id for entry in standing.strangers}
+    given, planned = news.ledger or Ledger(entries=()), _planned_hours(standing)
+    # With the name, as a stranger has the same id after a reset or on another cluster.
+    free = set() if charge_strangers else {(e.id, e.name, e.start) for e in standing.strangers}
+    charged = Ledger(entries=tuple(e for e in given.entries if (e.id, e.name, e.start) not in free))
     unasked = ["with no --ledger, only what the plan already holds is known to have run"]
     return Status(
-        _total({i: job for i, job in jobs.items() if charge_strangers or i not in strangers}),
-        jobs,
+        _total(_ledger_jobs(charged, planned)),
+        _ledger_jobs(given, planned),
         standing.strangers,
         charge_strangers,
         tuple(pool_quotas(standing, quotas)) if quota is not None else (),

@@ -56,8 +56,7 @@ def _usual_account(plan: Plan) -> str | None:
 
 
 def _size(gpus: int, pool: Pool | None, uses: Mapping[str, float]) -> dict[str, object]:
-    kind = re.sub(r"^(gres[/:])?gpu(:|$)", "", pool.gres or "") if pool else ""
-    typed = f"{kind}:" if kind else ""
+    typed = f"{pool.gres_type}:" if pool and pool.gres_type else ""
     per_node = (pool and pool.gpus_per_node) or USUAL_GPUS_PER_NODE
     nodes = max(1, math.ceil(gpus / per_node))
     is_known = nodes == 1 or bool(pool and pool.gpus_per_node)

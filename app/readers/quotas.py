@@ -1,5 +1,6 @@
 """GPU quotas from `sacctmgr show assoc`, `sacctmgr show qos` and `sshare`."""
 
+import getpass
 from collections.abc import Iterator, Sequence
 
 from runplan.models.errors import Finding, InputError
@@ -20,11 +21,12 @@ def read_quotas(path: FilePath) -> tuple[Quota, ...]:
         message = "there is no GrpTRESMins column, as sacctmgr and sshare print it"
         raise InputError(Finding(message, fix=_SAVE_IT_AGAIN, file=file))
     quotas: dict[tuple[object, ...], Quota] = {}
+    me = _own_name(records)
     for position, record in enumerate(records):
         if any(record.cells.get(k, "").strip().endswith("+") for k in _USED_COLUMNS):
             message = "a narrow column cut a value short"
             raise InputError(Finding(message, fix=_SAVE_IT_AGAIN, file=file, line=record.line))
-        for quota in _quotas(record, records, position):
+        for quota in _quotas(records, position, me):
             key = quota.account, quota.user, quota.qos, quota.partition, quota.gpu_type
             if key in quotas and _conflict(quotas[key], quota):
                 message = f"{quota.holder} has a second, different limit, perhaps a user's"
@@ -37,6 +39,17 @@ def read_quotas(path: FilePath) -> tuple[Quota, ...]:
     return tuple(quotas.values())
 
 
+def _own_name(records: Sequence[Record]) -> str | None:
+    """Without `-a`, sshare lists one user. That holds even where the file is read elsewhere."""
+    users = {record.cells.get("user", "").strip() for record in records} - {""}
+    if len(users) == 1:
+        return users.pop()
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return None
+
+
 def _conflict(one: Quota, other: Quota) -> bool:
     """Without a User column, an account's rows and its users' look alike."""
     same_command = (one.used_gpu_hours is None) == (other.used_gpu_hours is None)
@@ -47,8 +60,8 @@ def _is_header(names: Sequence[str]) -> bool:
     return "grptresmins" in names and not {"account", "name", "user"}.isdisjoint(names)
 
 
-def _quotas(record: Record, records: Sequence[Record], position: int) -> Iterator[Quota]:
-    cells = {key: text.strip() or None for key, text in record.cells.items()}
+def _quotas(records: Sequence[Record], position: int, me: str | None) -> Iterator[Quota]:
+    cells = {key: text.strip() or None for key, text in records[position].cells.items()}
     account, user = cells.get("account"), cells.get("user")
     qos = None if account or user else cells.get("name")
     holder = f"user {user}" if user else f"account {account}" if account else f"qos {qos}"
@@ -59,6 +72,7 @@ def _quotas(record: Record, records: Sequence[Record], position: int) -> Iterato
             account=account,
             inherited_by=() if user or not account else _accounts_below(records, position),
             user=user,
+            is_anothers=user not in (None, me),
             qos=qos,
             partition=cells.get("partition"),
             gpu_type=gpu_type,

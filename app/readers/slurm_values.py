@@ -10,7 +10,7 @@ from runplan.models.ledger import STATES
 
 MOST_ARRAY_TASKS = 100_000
 JOB_ID = re.compile(r"\d+(_(\d+|\[[^\]]*\]?)|\+\d+)?(\.\S*)?\+?")
-TRES = re.compile(r"[\w/:.-]+=[\w.]+(,[\w/:.-]+=[\w.]+)*")
+TRES = re.compile(r"[\w/:.@+-]+=[\w.]+(,[\w/:.@+-]+=[\w.]+)*")
 DURATION = re.compile(r"(?:(\d{1,5})-)?(?:(\d{1,7}):)?(\d{1,2}):(\d\d(?:\.\d+)?)")
 _NO_VALUE = {"", "unknown", "none", "n/a", "(null)", "unlimited", "partition_limit", "invalid"}
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d")

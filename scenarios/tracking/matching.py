@@ -16,6 +16,7 @@ STRANGER = "(stranger)"
 """The `experiment` of a charged job that is not the campaign's."""
 _EARLIEST_MINUTE = -24 * 60
 """An older job with one of our names is another campaign's. No time zone explains more."""
+_MINUTE = timedelta(minutes=1)
 
 
 @dataclass
@@ -86,6 +87,8 @@ def _minutes(entry: Entry, job: Job, clock: Clock, ledger: Ledger) -> tuple[int,
     if start is None or (end is None and not entry.is_running):
         missing = "start" if start is None else "end"
         raise InputError(_unusable(f"`{job.id}` has no {missing} time", entry, ledger))
+    if end and entry.elapsed and not entry.is_running and end - start > entry.elapsed + _MINUTE:
+        end = start + entry.elapsed  # It was suspended, which is neither work nor billed.
     return clock.minute_of(start), None if end is None else clock.minute_of(end)
 
 
@@ -141,8 +144,9 @@ def _charged(entry: Entry, ledger: Ledger, campaign: Campaign) -> list[Job]:
 
     def likeness(name: str) -> tuple[bool, bool, bool]:
         pool = campaign.pools[name]
-        same_type = pool.gres is not None and pool.gres == entry.gpu_type
-        return entry.partition in (pool.partition or name,), same_type, pool.partition is None
+        same_type = pool.gres_type is not None and pool.gres_type == entry.gpu_type
+        same_place = pool.is_in(entry.partition) if pool.partition else entry.partition == name
+        return same_place, same_type, pool.partition is None
 
     began = entry.start or entry.end
     stamp = int(began.timestamp()) if began else 0

@@ -72,9 +72,11 @@ class JobNames:
         pools = self._expansion.campaign.pools
         if ledger_id_of(entry) is None and entry.partition in pools:
             return name == entry.partition  # A simple table names the pool itself.
-        pool = pools.get(name or "")
-        pairs = [(pool.partition, entry.partition), (pool.gres, entry.gpu_type)] if pool else []
-        return all(ours == theirs or None in (ours, theirs) for ours, theirs in pairs)
+        if (pool := pools.get(name or "")) is None:
+            return True
+        same_type = pool.gres_type == entry.gpu_type or None in (pool.gres_type, entry.gpu_type)
+        is_open = None in (pool.partition, entry.partition)
+        return same_type and (is_open or pool.is_in(entry.partition))
 
     def _unplanned(self, name: str) -> Job | None:
         if experiment := self._smoke_tests.get(name):

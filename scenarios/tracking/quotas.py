@@ -7,7 +7,7 @@ from json import dumps
 
 from runplan.models.campaign import Campaign
 from runplan.models.errors import Finding, InputError
-from runplan.models.quotas import Quota, tightest
+from runplan.models.quotas import Quota, binding
 from runplan.scenarios.tracking.facts import Standing
 from runplan.scenarios.tracking.spending import pool_hours
 
@@ -23,10 +23,10 @@ class PoolQuota:
 
 
 def pool_quotas(standing: Standing, quotas: Sequence[Quota]) -> list[PoolQuota]:
-    """The quotas that bind the campaign's Slurm pools, each with the pools that share it."""
+    """For each set of Slurm pools that share a quota, the one with the least left."""
     sharing = defaultdict(list)
     for name in _slurm_pools(standing.campaign):
-        if quota := tightest(quotas, standing.campaign.pools[name]):
+        for quota in binding(quotas, standing.campaign.pools[name]):
             sharing[quota].append(name)
     if not sharing:
         fix = "check the pools' `account`, `qos` and `partition`"
@@ -37,7 +37,10 @@ def pool_quotas(standing: Standing, quotas: Sequence[Quota]) -> list[PoolQuota]:
         # `sshare` has already taken this campaign's use off; `sacctmgr` gives the limit alone.
         left = quota.left_gpu_hours - (spent if quota.used_gpu_hours is None else 0)
         found.append(PoolQuota(quota.holder, tuple(names), spent, left))
-    return found
+    tightest: dict[tuple[str, ...], PoolQuota] = {}
+    for limit in sorted(found, key=lambda limit: limit.left_gpu_hours):
+        tightest.setdefault(limit.pools, limit)
+    return list(tightest.values())
 
 
 def as_overrides(quotas: Sequence[PoolQuota]) -> list[str]:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from runplan.models.errors import InputError
 from runplan.models.ledger import Ledger
 from runplan.models.pools import Pool
-from runplan.models.quotas import tightest
+from runplan.models.quotas import binding
 from runplan.readers.ledger import read_ledger
 from runplan.readers.quotas import read_quotas
 
@@ -147,17 +147,37 @@ def test_a_damaged_ledger_is_read_or_refused(text: str, at: int, lost: int, adde
         assert hours is None or hours >= 0
 
 
-def test_the_quota_with_least_left_binds_even_on_a_parent_account() -> None:
-    Path("quota").write_text(
-        "Account|User|GrpTRESMins|GrpTRESRaw\n"
+def test_licences_and_mig_profiles_may_stand_among_the_resources() -> None:
+    tres = "gres/gpu:a100_1g.10gb+me=2,gres/gpu=2,license/ansys@flex=1"
+    assert read(f"{HEADER}\n{ROW.replace(TRES, tres)}").gpu_hours == 3
+
+
+def hours_left(rows: str, **keys: str) -> list[float]:
+    Path("quota").write_text(f"Account|User|GrpTRESMins|GrpTRESRaw\n{rows}")
+    return [quota.left_gpu_hours for quota in binding(read_quotas("quota"), Pool(gpus=1, **keys))]
+
+
+def test_a_pool_counts_against_its_account_those_above_it_and_its_gpu_type() -> None:
+    rows = (
         "school||gres/gpu=60000|gres/gpu=57000\n"
         " lab||gres/gpu=6000,gres/gpu:h100=600|gres/gpu=600,gres/gpu:h100=0\n"
-        "  lab|tomas|gres/gpu=60|gres/gpu=0\n"
         "other||gres/gpu=120|gres/gpu=0\n"
     )
-    quotas = read_quotas("quota")
-    assert tightest(quotas, Pool(gpus=1, account="lab")).left_gpu_hours == 50
-    assert tightest(quotas, Pool(gpus=1, account="lab", gres="h100")).left_gpu_hours == 10
-    assert tightest(quotas, Pool(gpus=1, account="lab"), "tomas").left_gpu_hours == 1
+    assert hours_left(rows, account="lab") == [50, 90]
+    assert hours_left(rows, account="lab", gres="h100") == [50, 90, 10]
+    assert hours_left(rows, account="lab", gres="gpu:h100") == [50, 90, 10]
     with pytest.raises(InputError, match="set the pool's `account`"):
-        tightest(quotas, Pool(gpus=1))
+        hours_left(rows)
+
+
+@pytest.mark.parametrize(
+    ("login", "others", "left"),
+    [
+        ("laptop", "", [100, 2]),
+        ("tomas", " lab|mira||\n", [100, 2]),
+        ("mira", " lab|mira||\n", [100]),
+    ],
+)
+def test_a_users_limit_binds_only_that_user(monkeypatch, login, others, left) -> None:
+    monkeypatch.setenv("LOGNAME", login)
+    assert hours_left(f"lab||gres/gpu=6000|\n lab|tomas|gres/gpu=120|\n{others}") == left

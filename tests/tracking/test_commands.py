@@ -232,3 +232,12 @@ def test_a_smoke_test_does_not_wait_for_its_experiments_data(folder):
     experiments = {"train": {"time": "10h", "not_before": "3d"}}
     write_plan(planned(seeds(1, smoke=True, experiments=experiments)), Path("plan"))
     assert run_cli("status", "--now", "0m", "--json").json["submit_now"] == ["train.smoke"]
+
+
+def test_pools_with_a_quota_each_are_still_held_to_their_accounts(paper):
+    limits = "gres/gpu=1800,gres/gpu:a100=1200,gres/gpu:v100=1200"
+    Path("sshare.txt").write_text(f"Account|User|GrpTRESMins\nlab||{limits}\n")
+    typed = ("--set", "pools.lab.gres=a100", "--set", "pools.old={gpus: 1, gres: v100}")
+    found = run_cli("replan", "--now", "0m", *typed, "--quota", "sshare.txt", "--json", *QUICK).json
+    # Each type has 20 GPU-hours, but the account only 30.
+    assert found["gpu_hours"] == 30

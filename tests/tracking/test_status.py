@@ -117,3 +117,12 @@ def test_a_claim_is_too_late_after_its_last_safe_start(piped, now, too_late):
 def test_a_claim_is_too_late_if_a_running_parent_ends_too_late(piped):
     rows = [*as_planned(piped, 10)[:1], row(piped, as_planned(piped, 10)[1].name, "RUNNING", 229.5)]
     assert progress(piped, rows, now=230).claims[0].too_late
+
+
+def test_a_stranger_with_the_same_slurm_id_does_not_hide_a_job():
+    plan = planned(seeds())
+    rows = (
+        row(plan, "train.s1", "COMPLETED", 0, 10, id="7", gpus=1),
+        row(plan, "notebook", "FAILED", 1, 2, id="7", gpus=3),
+    )
+    assert runplan.status(plan, ledger=Ledger(entries=rows), now="10h").total_gpu_hours == 10

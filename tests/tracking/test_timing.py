@@ -1,5 +1,7 @@
 """Times are learned from the runs that have begun."""
 
+from datetime import timedelta
+
 import pytest
 
 from tests.tracking.stories import HOUR, hours, jobs, long_run, planned, replanned, row, seeds
@@ -82,3 +84,22 @@ def test_a_run_that_is_made_resumable_after_its_time_out_starts_again(plan):
     rows = [row(plan, "train.s1", "TIMEOUT", 0, 4)]
     first = replanned(plan, rows, now=4, overrides=["experiments.train.resumable=true"]).plan
     assert hours(replanned(first, rows, now=4).plan, "planned") == [10] * 4
+
+
+def test_time_spent_suspended_is_neither_work_nor_charged(plan):
+    rows = [row(plan, "train.s1", "COMPLETED", 0, 25, elapsed=timedelta(hours=10))]
+    new = replanned(plan, rows, now=25).plan
+    assert (new.time_scale, new.gpu_hours) == ({}, 40)
+
+
+@pytest.mark.parametrize(
+    ("fast", "slow", "ran_on"),
+    [
+        ({"gres": "gpu:a100"}, {"gres": "gpu:v100"}, {"gpu_type": "v100"}),
+        ({"partition": "new"}, {"partition": "old,older"}, {"partition": "older"}),
+    ],
+)
+def test_a_job_is_timed_in_the_pool_where_it_ran(fast, slow, ran_on):
+    plan = planned(seeds(2, pools={"a": {"gpus": 2} | fast, "b": {"gpus": 1, "speed": 0.5} | slow}))
+    new = replanned(plan, [row(plan, "train.s1", "COMPLETED", 0, 20, **ran_on)], now=20).plan
+    assert (new.time_scale, jobs(new, "done")[0].pool) == ({}, "b")
