@@ -11,7 +11,7 @@ from runplan.models.ids import run_name
 from runplan.models.ledger import Entry, Ledger
 from runplan.models.plan import Job, Plan
 from runplan.models.runs import Run
-from runplan.scenarios.tracking.history import History, reinstated
+from runplan.scenarios.tracking.history import History, live, reinstated
 from runplan.scenarios.tracking.matching import Matched, match_ledger
 from runplan.scenarios.tracking.merging import merge_facts
 from runplan.scenarios.tracking.parameters import with_todays_parameters
@@ -96,6 +96,7 @@ def take_stock(plan: Plan, campaign: Campaign | None = None, news: News | None =
         *ledger.warnings,
         *_ledger_warnings(matched, overdue),
         *_result_warnings(history, previous, orphans, time_scale),
+        *_edit_warnings(history, plan.campaign),
     )
     return Standing(
         plan,
@@ -164,6 +165,23 @@ def _result_warnings(
             yield (
                 f"`{name}` runs took {scale:.1%} of their stated time. If they did no work, "
                 f"re-plan with --void {name}"
+            )
+
+
+def _edit_warnings(history: History, old: Campaign) -> Iterator[str]:
+    begun = {run: jobs for run, attempts in history.runs.items() if (jobs := live(attempts))}
+    cut = (jobs for run, jobs in begun.items() if not history.is_whole(run))
+    if resized := [jobs[0].id for jobs in cut if any(job.mode is None for job in jobs)]:
+        yield (
+            f"{_some(resized)} began on a number of GPUs that the campaign no longer gives a time "
+            "for, so what is left is a guess; keep the old size among the experiment's `modes`"
+        )
+    for name in dict.fromkeys(run.experiment for run in begun):
+        was = old.experiments.get(name)
+        if was and was.progress != history.expansion.campaign.experiments[name].progress:
+            yield (
+                f"the new `progress` of `{name}` changes `{{run}}` for the runs that have begun; "
+                "move their checkpoints to the names that the exported commands use"
             )
 
 

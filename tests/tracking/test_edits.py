@@ -4,7 +4,17 @@ import pytest
 
 from runplan.models.errors import InputError
 from tests.support import make_campaign
-from tests.tracking.stories import as_planned, hours, ids, pipeline, planned, replanned, row, seeds
+from tests.tracking.stories import (
+    as_planned,
+    hours,
+    ids,
+    long_run,
+    pipeline,
+    planned,
+    replanned,
+    row,
+    seeds,
+)
 
 
 @pytest.fixture(scope="module")
@@ -179,3 +189,22 @@ def test_a_search_may_grow_but_not_change_the_trials_that_have_begun():
     assert ids(longer, "planned") == ["train.t3"]
     with pytest.raises(InputError, match=r"train\.search.*other values to train\.t1"):
         replanned(plan, rows, 2, campaign(0.5, 1, 2))
+
+
+def test_a_half_done_run_whose_size_is_gone_gets_a_warning():
+    plan = planned(long_run(pools={"lab": {"gpus": 2, "max_time": "12h"}}))
+    wider = ["experiments.train.gpus=2", "experiments.train.time=16h"]
+    assert replanned(plan, as_planned(plan, 12), now=12).warnings == ()
+    [warning] = replanned(plan, as_planned(plan, 12), now=12, overrides=wider).warnings
+    assert "what is left is a guess" in warning
+
+
+def test_a_new_progress_warns_that_checkpoints_have_other_names():
+    train = {"time": "10h", "factors": {"steps": "linear"}, "restart": "1h"}
+    claims = {"main": {"needs": "train", "across": {"steps": [100, 200]}}}
+    plan = planned(seeds(defaults={"steps": 100}, experiments={"train": train}, claims=claims))
+    rows = [row(plan, "train.steps=100.s1", "COMPLETED", 0, 10)]
+    edit = ["experiments.train.progress=steps"]
+    result = replanned(plan, rows, now=10, overrides=edit, first_keys_only=False)
+    assert hours(result.plan, "planned") == [11]
+    assert "changes `{run}`" in result.warnings[0]
