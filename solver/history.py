@@ -10,6 +10,7 @@ from runplan.models.plan import Job
 from runplan.models.runs import Run
 from runplan.models.values import round_up, whole_minutes
 from runplan.models.ways import Way, modes_of
+from runplan.solver.overlaps import Overlap
 from runplan.solver.problem import NEVER, Budget, Capacity, Hold
 from runplan.solver.request import Situation
 from runplan.solver.scheduling.profile import Profile
@@ -104,12 +105,21 @@ class History:
             for index, amount in tariff.fees(begun.jobs[0].pool, self.uses(run), spec):
                 yield index, amount, False
 
-    def budgets_left(self, tariff: Tariff) -> list[Budget]:
-        """Failures draw on the reserve first."""
+    def _totals(self, tariff: Tariff) -> tuple[list[float], list[float]]:
+        """For each budget, what was spent, and how much of that was lost."""
         spent, lost = [0.0] * len(tariff.budgets), [0.0] * len(tariff.budgets)
         for index, amount, failed in self.charges(tariff):
             spent[index] += amount
             lost[index] += amount * failed
+        return spent, lost
+
+    def overlaps_left(self, tariff: Tariff) -> list[Overlap]:
+        reserve = tariff.campaign.reserve
+        return [overlap.after_facts(*self._totals(tariff), reserve) for overlap in tariff.overlaps]
+
+    def budgets_left(self, tariff: Tariff) -> list[Budget]:
+        """Failures draw on the reserve first."""
+        spent, lost = self._totals(tariff)
         left = []
         for index, budget in enumerate(tariff.budgets):
             reserve = tariff.campaign.reserve if index in tariff.with_reserve else 0

@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import combinations
+from collections.abc import Iterator, Mapping
+from itertools import combinations, pairwise
 
 from runplan.models.billing import billed_gpus
 from runplan.models.calendars import Period, Steps, periods, pool_sizes
@@ -13,6 +13,7 @@ from runplan.models.experiments import Case, Experiment
 from runplan.models.pools import Pool, Resource
 from runplan.models.values import round_up, whole_minutes
 from runplan.solver.nodes import Weighting, weightings
+from runplan.solver.overlaps import Overlap, Source
 from runplan.solver.problem import GPU_HOURS, MONEY, NEVER, Budget, Capacity, Hold, Rate
 
 Loads = tuple[tuple[int, int], ...]
@@ -32,6 +33,7 @@ class Tariff:
             Budget("money", _limit(campaign.budget.money)),
         ]
         self.with_reserve = {GPU_HOURS, MONEY}
+        self.overlaps: list[Overlap] = []
         self.is_exact = True
         self._gpus: dict[str, int] = {}
         self._jobs: dict[str, int] = {}
@@ -43,8 +45,7 @@ class Tariff:
         self._stock: dict[tuple[str | None, str], int] = {}
         self._units = _resource_units(campaign)
         for name, grants in campaign.allowances.items():
-            windows = _allowance_windows(periods(grants, clock, self.horizon), self.horizon)
-            self._allowances[name] = [self._quota_of(Budget(name, *w)) for w in windows]
+            self._add_allowance(name, periods(grants, clock, self.horizon))
         self._add_resources(None, campaign.resources)
         for name, pool in campaign.pools.items():
             self._add_pool(name, pool, pool_sizes(pool, clock), widths.get(name, set()))
@@ -57,6 +58,25 @@ class Tariff:
         self.with_reserve.add(len(self.budgets))
         self.budgets.append(budget)
         return len(self.budgets) - 1
+
+    def _add_allowance(self, name: str, granted: list[Period]) -> None:
+        spans = [
+            (int(max(start, 0)), int(end) if end < self.horizon else NEVER, units)
+            for start, end, units in granted
+        ]
+        edges = sorted({0, NEVER, *(edge for span in spans for edge in span[:2])})
+        budgets = {
+            (start, end): self._quota_of(Budget(name, limit, start, end))
+            for limit, start, end in _allowance_windows(spans, edges)
+        }
+        self._allowances[name] = list(budgets.values())
+        if any(a < start and end < b for a, b, _ in spans for start, end, _ in spans):
+            sources = tuple(
+                Source(range(edges.index(start), edges.index(end)), units)
+                for start, end, units in sorted(spans, key=lambda span: span[1])
+            )
+            own = tuple(budgets[span] for span in pairwise(edges))
+            self.overlaps.append(Overlap(own, sources, facts=(0.0,) * len(own)))
 
     def _add_pool(self, name: str, pool: Pool, sizes: Steps, widths: set[int]) -> None:
         self._gpus[name] = self._capacity(f"GPUs of {name}", sizes)
@@ -172,13 +192,13 @@ def _resource_units(campaign: Campaign) -> dict[str, int]:
     return units
 
 
-def _allowance_windows(grants: Iterable[Period], horizon: int) -> list[tuple[float, int, int]]:
-    """(limit, start, end) such that charges within all of them can be paid from the periods.
+def _allowance_windows(
+    spans: list[tuple[int, int, float]], edges: list[int]
+) -> list[tuple[float, int, int]]:
+    """(limit, start, end): no window is charged more than the periods that reach into it.
 
-    That is Hall's condition: no window is charged more than the periods that reach into it.
+    That is Hall's condition, and it is enough unless one period lies within another.
     """
-    spans = [(int(max(g.start, 0)), int(min(g.end, horizon)), g.units) for g in grants]
-    edges = sorted({0, horizon, *(edge for span in spans for edge in span[:2])})
     walls = {edge for edge in edges if not any(start < edge < end for start, end, _ in spans)}
     windows = {
         (start, end)
@@ -186,10 +206,6 @@ def _allowance_windows(grants: Iterable[Period], horizon: int) -> list[tuple[flo
         if not any(start < wall < end for wall in walls)
     }
     return [
-        (
-            sum(units for a, b, units in spans if a < end and start < b),
-            start,
-            NEVER if end == horizon else end,
-        )
-        for start, end in sorted(windows | {(0, horizon)})
+        (sum(units for a, b, units in spans if a < end and start < b), start, end)
+        for start, end in sorted(windows | {(0, NEVER)})
     ]

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from ortools.sat.python.cp_model import CpModel, LinearExpr
 
 from runplan.solver.cpsat.variables import Expression, PieceVars, RouteVars, Variables
-from runplan.solver.problem import Budget, Rate
+from runplan.solver.overlaps import Overlap
+from runplan.solver.problem import BUDGET_SLACK, Budget, Rate
 from runplan.solver.ranking import BUDGET_OF, COVERAGE_RANKS, Ranking, worth
 from runplan.solver.request import Rank
 
@@ -75,7 +76,7 @@ class Objectives:
         return result
 
     def spending(self, budget: int) -> Scaled:
-        charges = self._charges[budget]
+        charges = self._charges.get(budget, [])
         scale = min(_CHARGE_SCALE, _LARGEST_SUM / max(1, sum(p * most for _, p, most in charges)))
         error = sum(abs(round(p * scale) - p * scale) * most for _, p, most in charges) / scale
         total = LinearExpr.sum([quantity * round(price * scale) for quantity, price, _ in charges])
@@ -88,6 +89,24 @@ class Objectives:
                 limit = min((left - spent.error) * spent.scale, 2 * _LARGEST_SUM)
                 self.model.add(spent.expression <= max(0, math.floor(limit)))
                 self.variables.is_exact &= spent.error < 1e-7
+        for overlap in self.problem.overlaps:
+            self._add_overlap(overlap)
+
+    def _add_overlap(self, overlap: Overlap) -> None:
+        """Each source's units are shared out among its spans."""
+        # Whoever pays for one span is charged for each, so that they have one scale.
+        spent = [self.spending(budget) for budget in overlap.budgets]
+        paid = defaultdict(list)
+        for spans, units in overlap.sources:
+            most = math.floor(min((units + BUDGET_SLACK / 2) * spent[0].scale, 2 * _LARGEST_SUM))
+            shares = {span: self.variables.number(0, most) for span in spans}
+            self.model.add(LinearExpr.sum(list(shares.values())) <= most)
+            for span, share in shares.items():
+                paid[span].append(share)
+        for span, shares_of_span in paid.items():
+            own = spent[span]
+            fixed = math.floor((overlap.facts[span] + own.offset + own.error) * own.scale)
+            self.model.add(own.expression + fixed <= LinearExpr.sum(shares_of_span))
 
     def of(self, rank: Rank) -> Scaled:
         if rank in COVERAGE_RANKS:

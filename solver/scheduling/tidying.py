@@ -36,6 +36,7 @@ def tidied(old: Draft, effort: Effort, *, keeps_order: bool) -> Draft:
         mover.join_cuts()
         mover.trade_seeds()
         mover.trade_slots({task: mover.standing(task) for task in mover.placed})
+    mover.thin_crowds()
     for _ in range(_PASSES):
         if not mover.pull_forward(keeps_order=keeps_order):
             break
@@ -143,6 +144,32 @@ class _Mover:
         cut = [task for task, p in self.placed.items() if len(p.pieces) > p.route.pieces]
         for task in self._tasks(cut):
             self._move(task, self.placed[task].route, self._latest_end(task))
+
+    def thin_crowds(self) -> None:
+        """A job on a shared GPU is timed for no more runs than it holds."""
+        guests = defaultdict(list)
+        for task, placement in self.placed.items():
+            if placement.route.rider:
+                guests[task if placement.host is None else placement.host].append(task)
+        for host in self._tasks(list(guests)):
+            old, riders = self.placed[host], [task for task in guests[host] if task != host]
+            routes = (
+                route
+                for route in self.problem.tasks[host].routes
+                if route.way[:3] == old.route.way[:3]
+                and len(riders) < route.way.sharing < old.route.way.sharing
+                and route.minutes <= old.route.minutes
+                and all(route in self.problem.tasks[rider].routes for rider in riders)
+            )
+            if route := min(routes, key=lambda route: route.minutes, default=None):
+                for task in (*riders, host):
+                    self.schedule.remove(task)
+                # A minimum charge may fall in another period than the minutes that it replaces.
+                new = fit(self.schedule, route, old.start, old.start + route.minutes, eager=False)
+                for task in (host, *riders):
+                    self.draft.place(
+                        task, (new or old)._replace(host=None if task == host else host)
+                    )
 
     def cheapen(self, budget: int) -> None:
         def cost(route: Route) -> float:

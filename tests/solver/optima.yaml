@@ -204,6 +204,11 @@ rules:
       - [{allowances.su: [{units: 1, until: 5m}, {units: 3, from: 5m}]}, 10]
       - [{allowances.su: [{units: 1, until: 5m}, {units: 2, from: 5m}]}, 0]
       - [{allowances.su: [{units: 9, until: 3m}, {units: 9, from: 7m}]}, 0]
+  a grant within another: # 4 minutes: 2 in the inner grant, and the rest from the outer one
+    given: {pools.lab.billing.rates: {su: 60}, deadline: 4m}
+    then:
+      - [{allowances.su: [{units: 2}, {units: 9, from: 1m, until: 3m}]}, 10]
+      - [{allowances.su: [{units: 1}, {units: 9, from: 1m, until: 3m}]}, 0]
   memory:
     given: {pools.lab.memory: 40}
     then: [[{experiments.train.memory: 40}, 10], [{experiments.train.memory: 41}, 0]]

@@ -289,7 +289,10 @@ class Draft:
         turn = self.between(2, self.horizon - 2)
         early = {"units": self.between(2, 12), "until": self._time(turn - 1, turn + 2)}
         late = {"units": self.between(2, 12), "from": f"{turn}m"}
-        self.data["allowances"] = {"su": self.pick([[early, late], [early, late], [early], [late]])}
+        whole = {"units": self.between(2, 8)}
+        within = {"units": self.between(2, 12), "from": f"{turn - 1}m", "until": f"{turn + 1}m"}
+        grants = [[early, late], [whole, within], [whole, within, late], [early], [late]]
+        self.data["allowances"] = {"su": self.pick(grants)}
         for pool in self.pools.values():
             pool.setdefault("billing", {})["rates"] = {"su": self.pick([30, 60, 120])}
 

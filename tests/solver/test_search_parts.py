@@ -20,7 +20,9 @@ from runplan.solver.scheduling.greedy import empty_plan
 from runplan.solver.scheduling.placer import Policy
 from runplan.solver.scheduling.profile import Profile
 from runplan.solver.scheduling.revision import build, with_cheapest
+from runplan.solver.scheduling.schedule import Placement
 from runplan.solver.scheduling.squeezing import squeeze
+from runplan.solver.scheduling.tidying import tidied
 from runplan.solver.selection import selector as selector_module
 from runplan.solver.selection.selector import Selector
 from runplan.solver.selection.swaps import SwapSearch
@@ -151,6 +153,23 @@ def test_priming_leaves_the_relaxation_as_it_was(monkeypatch):
     selector.aim(Rank.SCORE, {})
     selector.prime(work(1))
     assert selector.relax(work(1)).bound == pytest.approx(20 + 19 + 18 + 17 + 16 + 15 / 2)
+
+
+@pytest.mark.parametrize(("runs", "minutes"), [(1, 60), (2, 90), (3, 120)])
+def test_a_shared_gpu_is_timed_for_the_runs_that_it_holds(runs, minutes):
+    # Each further run adds half an hour.
+    train = {"time": "1h", "memory": 10, "share_gpu": {"slowdown": 0.5, "at_most": 3}}
+    problem = compiled(
+        pools={"lab": {"gpus": 1, "memory": 80}},
+        experiments={"train": train},
+        claims={"main": {"needs": "train", "seeds": runs}},
+    )
+    draft = Draft(problem, Selection((0,), ()))
+    crowded = max(problem.tasks[0].routes, key=lambda route: route.way.sharing)
+    for task in range(runs):
+        draft.place(task, Placement(crowded, ((0, 120),), 0 if task else None))
+    ends = tidied(draft, work(1), keeps_order=False).schedule.ends
+    assert list(ends.values()) == [minutes] * runs
 
 
 def test_tasks_come_after_all_that_they_wait_for():

@@ -111,6 +111,23 @@ def test_a_failure_is_charged_to_the_allowance_of_its_week():
     assert new.finish_minute >= (7 * 24 + 10) * HOUR
 
 
+@pytest.mark.parametrize(("failed_hours", "runs"), [(0, 5), (15, 3), (25, 2)])
+def test_weeks_that_overdraw_share_one_standing_grant(failed_hours, runs):
+    # The pool is open in weeks 1 and 3, so 10 + 10 + 30 units can be spent: 5 runs of 10.
+    # Week 2's units are lost. A failure of 15 leaves 35, and one of 25 leaves 25.
+    closed = {"from": "7d", "until": "14d", "gpus": 0}
+    campaign = seeds(
+        "1..9",
+        deadline="21d",
+        allowances={"su": [{"units": 30}, {"units": 10, "renews": "weekly"}]},
+        pools={"lab": {"gpus": 1, "changes": [closed], "billing": {"rates": {"su": 1}}}},
+    )
+    plan = planned(campaign)
+    if failed_hours:
+        plan = replanned(plan, [row(plan, "train.s1", "FAILED", 0, failed_hours)], now=30).plan
+    assert (plan.claims[0].seeds, plan.warnings) == (runs, ())
+
+
 def test_a_pin_that_no_longer_fits_names_its_keys():
     plan = planned(stages(pin=True))
     with pytest.raises(InputError, match=r"claims\.pilot\.pin.*budget\.gpu_hours"):

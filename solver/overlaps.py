@@ -1,0 +1,44 @@
+"""Allowances in which one period lies within another, so that windows of time cannot say them.
+
+With a yearly grant and a monthly one, what January and March overdraw both comes from the yearly
+grant, whatever February leaves unused. The windows' budgets still hold, and the bound uses them.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Source(NamedTuple):
+    """One period of a grant."""
+
+    spans: range
+    units: float
+
+
+class Overlap(NamedTuple):
+    budgets: tuple[int, ...]
+    """One for each span between two edges of periods, in order."""
+    sources: tuple[Source, ...]
+    """Those that expire first come first."""
+    facts: tuple[float, ...]
+    """What they have paid already in each span."""
+
+    def unpaid(self, drawn: Sequence[float]) -> list[float]:
+        """What is left of each span's charges. Using the first to expire pays the most."""
+        owed = [fact + amount for fact, amount in zip(self.facts, drawn, strict=True)]
+        for spans, units in self.sources:
+            for span in spans:
+                paid = min(units, owed[span])
+                owed[span], units = owed[span] - paid, units - paid
+        return owed
+
+    def after_facts(self, spent: list[float], lost: list[float], reserve: float) -> "Overlap":
+        """`spent` and `lost` are by budget. Failures draw on the reserve first."""
+        failed = self._share(reserve).unpaid([lost[budget] for budget in self.budgets])
+        drawn = [spent[b] - lost[b] + rest for b, rest in zip(self.budgets, failed, strict=True)]
+        usable = self._share(1 - reserve)
+        paid = (owed - rest for owed, rest in zip(drawn, usable.unpaid(drawn), strict=True))
+        return usable._replace(facts=tuple(paid))
+
+    def _share(self, share: float) -> "Overlap":
+        return self._replace(sources=tuple(Source(s, units * share) for s, units in self.sources))
