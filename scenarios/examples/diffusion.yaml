@@ -50,6 +50,7 @@ claims:
     at_least: 3
     pin: {seeds: 1}
   conditioning-matters:
+    priority: should-have
     needs: score
     ablate: {conditioning: [cross-attention, in-context]}
     seeds: 1..3

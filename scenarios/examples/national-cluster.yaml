@@ -69,10 +69,12 @@ claims:
     across: {corpus: [web, news]}
     seeds: 3..5
   transfers-to-clinical-text:
+    priority: should-have
     needs: search-clinical
     compare: {retriever: [ours, dpr, bm25]}
     seeds: 3..5
   ingredients:
+    priority: should-have
     weight: 12
     needs: search
     ablate: {negatives: [in-batch, random], loss: [triplet]}

@@ -56,6 +56,7 @@ claims:
     cited:
       published-baseline: {when: {recipe: standard}, signal: 0.8, source: its technical report}
   optimizer-shifts-the-law:
+    priority: should-have
     needs: train
     compare: {optimizer: [adamw, muon]}
     across: {size: [160m, 70m, 410m, 1b]}

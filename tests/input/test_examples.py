@@ -26,6 +26,7 @@ def schema_errors(text: str) -> list[str]:
 def test_an_example_is_clean_and_reads_back(name: str) -> None:
     loaded = campaign_in(parse_document(example_text(name), name), name)
     assert loaded.warnings == ()
+    assert all("priority" in claim.model_fields_set for claim in loaded.campaign.claims.values())
     assert schema_errors(example_text(name)) == []
     written = loaded.campaign.as_written()
     assert Campaign.model_validate(written).as_written() == written
