@@ -14,10 +14,10 @@ from runplan.models.estimation.designs import Design, cheaper_designs
 from runplan.models.estimation.gpus import (
     Gpu,
     OwnGpus,
+    find_gpu,
     gpu_table,
     known_gpu,
     larger_namesake,
-    unknown_gpu,
 )
 from runplan.models.estimation.memory import Memory
 from runplan.models.estimation.remedies import Remedy, remedies
@@ -64,9 +64,7 @@ class Estimate:
 
 def estimate_of(given: Workload, own: OwnGpus | None = None) -> Estimate:
     variant = Variant.of(given)
-    workload, gpu = variant.workload, known_gpu(given.gpu, own)
-    if findings := [*contradictions(workload), *_hardware_faults(workload, own)]:
-        raise InputError(*findings)
+    workload, gpu = variant.workload, _checked_gpu(variant.workload, own)
     cost = cost_of(variant, gpu, gpu_count(workload), own)
     limit = exact_minutes(workload.max_time) if workload.max_time else None
     restarts = _restarts(cost.minutes, limit) if limit else None
@@ -98,16 +96,21 @@ def estimate_of(given: Workload, own: OwnGpus | None = None) -> Estimate:
     )
 
 
-def _hardware_faults(workload: Workload, own: OwnGpus | None) -> list[Finding]:
-    faults = []
-    if workload.gpu and not known_gpu(workload.gpu, own):
-        faults.append(unknown_gpu(workload.gpu, own, ("gpu",)))
+def _checked_gpu(workload: Workload, own: OwnGpus | None) -> Gpu | None:
+    """Raises all of the workload's faults together."""
+    faults, gpu = contradictions(workload), None
+    try:
+        gpu = find_gpu(workload.gpu, own, ("gpu",)) if workload.gpu else None
+    except InputError as error:
+        faults += error.findings
     if not workload.gpu and not workload.is_measured:
         choices = f"the choices are {', '.join([*(own or {}), *gpu_table()])}"
         faults.append(Finding("it is needed unless the speed was measured", ("gpu",), choices))
     if len(workload.gpus or ()) > 1:
         faults.append(Finding("give one count", ("gpus",), "a campaign can choose among several"))
-    return faults
+    if faults:
+        raise InputError(*faults)
+    return gpu
 
 
 def _reading_of_gpu(workload: Workload, own: OwnGpus | None) -> list[str]:

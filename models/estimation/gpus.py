@@ -33,8 +33,6 @@ class Gpu(Frozen):
     """An eighth of `tflops` if left out."""
     tf32_tflops: Rate | None = None
     """Without it, tf32 runs as fp32."""
-    watts: Rate | None = None
-    """Thermal design power."""
     bf16: bool = True
     """Without it, bf16 runs as fp16."""
     fp8: bool = False
