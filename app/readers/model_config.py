@@ -27,6 +27,7 @@ _SPELLINGS = {
 _ENCODERS = ("bert", "electra", "mpnet", "esm")
 # The library leaves a key out of the file when it has the default of the model's type.
 _UNTIED_UNLESS_SAID = ("llama", "mistral", "mixtral", "qwen", "phi", "olmo", "neox", "deepseek")
+_GATED_UNLESS_SAID = ("llama", "mistral", "mixtral", "qwen", "phi3", "olmo", "deepseek")
 _USUAL_TOWERS = {
     "vision_config": {"layers": 12, "hidden": 768, "image": 224, "patch": 32},
     "text_config": {"layers": 12, "hidden": 512, "vocabulary": 49408, "context": 77},
@@ -92,7 +93,8 @@ def _language_model(config: Mapping[str, Any], kind: str, sizes: Sizes) -> dict[
     is_encoder = any(name in kind for name in _ENCODERS) and not config.get("is_decoder")
     is_tied = config.get("tie_word_embeddings", not any(n in kind for n in _UNTIED_UNLESS_SAID))
     tables = sizes["vocabulary"] * sizes["hidden"] * (1 if is_tied else 2)
-    activation = str(config.get("hidden_act") or config.get("hidden_activation"))
+    usual = "silu" if any(name in kind for name in _GATED_UNLESS_SAID) else None
+    activation = str(config.get("hidden_act") or config.get("hidden_activation") or usual)
     is_gated = activation in ("silu", "swiglu", "swish") or "gemma" in kind
     keys = _dimensions(sizes) | {"vocab_size": sizes["vocabulary"]}
     keys["params"] = tables + _blocks(sizes, is_gated, sizes.get("experts", 1))

@@ -65,6 +65,7 @@ BASE = {"num_hidden_layers": 12, "hidden_size": 768}
     ("config", "preset"),
     [
         (LLAMA | {"vocab_size": 128256}, "llama-3-8b"),
+        (LLAMA | {"vocab_size": 128256, "hidden_act": None}, "llama-3-8b"),
         (MIXTRAL | {"vocab_size": 32000}, "mixtral-8x7b"),
         ({"n_layer": 12, "n_embd": 768, "n_inner": None, "vocab_size": 50257}, "gpt2"),
         (BASE | {"model_type": "bert", "vocab_size": 30522}, "bert-base"),
