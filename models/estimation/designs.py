@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from runplan.models.estimation.batches import counts_tokens, gpu_count
+from runplan.models.estimation.batches import counts_tokens, global_batch, gpu_count
 from runplan.models.estimation.costing import Cost, cost_of
 from runplan.models.estimation.gpus import Gpu, OwnGpus, gpu_table
 from runplan.models.estimation.shapes import (
@@ -123,10 +123,13 @@ def _smaller_inputs(workload: Workload) -> _Change | None:
 
 def _less_training(workload: Workload, run: Cost) -> list[_Change]:
     steps = max(1, round(run.steps * _STEP_SHARE))
-    whole = {"data_fraction": 1} if workload.data_fraction else {}
+    fewer: Parameters = {"steps": steps} | ({"data_fraction": 1} if workload.data_fraction else {})
+    if workload.throughput_per_gpu and not (workload.global_batch or workload.micro_batch):
+        # The steps were counted at an assumed batch, and a throughput cannot time them without it.
+        fewer["global_batch"] = global_batch(workload)
     share = float(f"{(workload.data_fraction or 1) * _DATA_SHARE:.3g}")
     return [
-        _Change("fewer-steps", f"{steps:,} steps", {"steps": steps, **whole}),
+        _Change("fewer-steps", f"{steps:,} steps", fewer),
         _Change("data-subsample", f"{100 * share:g}% of the data", {"data_fraction": share}),
     ]
 

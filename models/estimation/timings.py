@@ -69,6 +69,7 @@ class Workloads:
         self._timings: dict[tuple[str, Changes], list[Timing]] = {}
         self._by_variant: dict[tuple[object, ...], list[Timing]] = {}
         self._smoke: dict[str, tuple[int, frozenset[str]]] = {}
+        self._common: dict[str, frozenset[str]] = {}
 
     @cached_property
     def configurations(self) -> dict[str, list[Changes]]:
@@ -176,13 +177,26 @@ class Workloads:
         return max((timing.cost.spread for timing in timings if timing.fits), default=1)
 
     def nominal(self, experiment: str, changes: Changes) -> Cost:
-        """On the workload's own `gpu`; without one, in the first mode and pool that hold it."""
+        """On the workload's own `gpu`; without one, in the first mode and pool that hold it.
+
+        Pools that hold all of the experiment's runs go first, so that its costs can be compared.
+        """
         variant, own = self.variant(experiment, changes), self.campaign.gpu_models
         timings = self.timings(experiment, changes)
         if variant.workload.gpu or not timings:
             gpu = known_gpu(variant.workload.gpu, own)
             return cost_of(variant, gpu, gpu_count(variant.workload), own)
-        return next((timing for timing in timings if timing.fits), timings[0]).cost
+        common = self._common_pools(experiment)
+        return max(timings, key=lambda one: (one.fits, one.fits and one.pool in common)).cost
+
+    def _common_pools(self, experiment: str) -> frozenset[str]:
+        """Those that hold each of its runs that any pool holds."""
+        if experiment not in self._common:
+            parts = self.configurations.get(experiment, ())
+            holding = ({t.pool for t in self.timings(experiment, part) if t.fits} for part in parts)
+            pools = frozenset(self.campaign.pools)
+            self._common[experiment] = pools.intersection(*filter(None, holding))
+        return self._common[experiment]
 
     def smoke_place(self, experiment: str) -> tuple[int, frozenset[str]]:
         """The fewest GPUs that hold any of its runs that can be planned, and the pools for it."""

@@ -118,6 +118,18 @@ def test_nominal_hours_count_a_shard_and_what_follows_the_checkpoint() -> None:
     assert nominal_gpu_hours(expansion, longer) == pytest.approx(2)
 
 
+def test_nominal_hours_are_all_on_a_pool_that_holds_every_run() -> None:
+    # In full, 2.8B parameters take 45 GB, which only the H100 has. LoRA would fit the first pool.
+    workload = DATA | {"params": "2.8B"}
+    claim = {"compare": {"method": ["full", "lora"]}}
+    pools = {"small": POOLS["small"], "big": POOLS["big"]}
+    expansion = Expansion(campaign_with(workload, claim=claim, pools=pools))
+    lora = Run("train", expansion.changes({"method": "lora"}), 1, None)
+    assert {way.pool for way in ways_of(expansion, lora)} == {"small", "big"}
+    on_h100 = runplan.estimate(**workload, method="lora", gpu="h100").gpu_hours
+    assert nominal_gpu_hours(expansion, lora) == pytest.approx(on_h100)
+
+
 def test_the_smoke_test_goes_where_the_fewest_gpus_hold_the_model() -> None:
     pools = POOLS | {"small": {"gpu": "4090", "gpus": 16}}
     campaign = campaign_with(SHAPE | DATA | {"gpus": [8, 16]}, pools=pools, smoke=True)
@@ -189,6 +201,7 @@ def test_warnings(campaign: Campaign, words: str) -> None:
         "--model vit-b-16 --dataset-size 1.28M --epochs 5 --micro-batch 128 --gpu 3090",
         "--params 1B --steps 9000 --micro-batch 2 --seconds-per-step 2 --gpu a100",
         "--dataset-size 50000 --global-batch 128 --epochs 90 --seconds-per-step 0.5",
+        "--tokens 1B --throughput-per-gpu 10000",
     ],
 )
 def test_each_printed_design_pastes_into_a_campaign_and_plans_at_its_cost(flags: str) -> None:
