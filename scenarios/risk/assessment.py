@@ -20,6 +20,8 @@ from runplan.solver.request import Settings
 USUAL_FUTURES = 2_000
 FUTURES_OF_SMALL_PLANS = 10_000
 _SMALL_PLAN = 100
+_BATCH_OVER_SET_UP = 2.5
+"""A full batch of a large plan takes up to this many times as long as setting up, and must end."""
 
 Misses = Mapping[Limit, Flags]
 
@@ -35,10 +37,12 @@ def assess(
 
     The same seed and `stream` give the same futures; another `stream` gives fresh ones.
     """
-    settings, simulation = (settings or Settings()).begun(), Simulation(standing)
+    settings, began = (settings or Settings()).begun(), time.monotonic()
+    simulation = Simulation(standing)
+    is_hurried = seconds_left(settings) < _BATCH_OVER_SET_UP * (time.monotonic() - began)
     is_small = len(simulation.order.steps) <= _SMALL_PLAN
     wanted = futures or (FUTURES_OF_SMALL_PLANS if is_small else USUAL_FUTURES)
-    batches = simulation.batches(wanted, (settings.seed, stream))
+    batches = simulation.batches(wanted, (settings.seed, stream), is_hurried=is_hurried)
     sample = Sample.of(list(_in_time(batches, settings)))
     return _risk(simulation, sample, settings.seed, wanted)
 

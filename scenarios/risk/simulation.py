@@ -27,6 +27,7 @@ MAX_TIME: Limit = "max_time", None
 
 _CELLS_PER_BATCH = 2_000_000
 _BATCH_SIZES = 250, 1000
+_HURRIED_BATCH = 100
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -113,9 +114,10 @@ class Simulation:
             finished = None if runs is None or None in ends else max([0, *filter(None, ends)])
             yield Stake(name, claim.priority, values.get(name, 0), due, steps, finished)
 
-    def batches(self, futures: int, key: tuple[int, ...]) -> Iterator[Sample]:
-        """The same `key` gives the same futures."""
+    def batches(self, futures: int, key: tuple[int, ...], *, is_hurried: bool) -> Iterator[Sample]:
+        """The same `key` gives the same futures, unless a hurry makes the batches small."""
         fewest, most = _BATCH_SIZES
+        most = _HURRIED_BATCH if is_hurried else most
         size = min(most, max(fewest, _CELLS_PER_BATCH // max(1, len(self.order.steps))))
         rates = {name: figures.failure_rate for name, figures in self.assumptions.items()}
         for first in range(0, futures, size):

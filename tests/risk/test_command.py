@@ -81,7 +81,8 @@ def test_once_time_has_passed_it_offers_no_fresh_plan_and_no_past_start(folder: 
 
 def test_a_time_limit_ends_the_sampling_and_says_so() -> None:
     risk = runplan.risk(planned(), futures=100_000, time_limit=1e-9)
-    assert risk.warnings == (f"there was time for {risk.futures:,} of 100,000 futures",)
+    assert risk.futures == 100  # One small batch, in place of a full one of 1,000.
+    assert risk.warnings == ("there was time for 100 of 100,000 futures",)
 
 
 @pytest.mark.parametrize(
