@@ -133,6 +133,18 @@ def test_the_full_report_fits_a_phone(opened: Opener, full_report: Path) -> None
     assert page.locator("nav a").count() == 8
 
 
+@pytest.mark.parametrize(("width", "media"), [(768, "screen"), (1024, "screen"), (688, "print")])
+def test_a_long_name_keeps_every_column_in_view(
+    opened: Opener, full_report: Path, width: int, media: str
+) -> None:
+    # 688 pixels are A4 less its margins.
+    page = opened(full_report, viewport={"width": width, "height": 900})
+    page.emulate_media(media=media)
+    name = page.locator("#claims th button").first
+    name.evaluate("name => name.textContent = 'the-law-predicts-the-loss-of-the-large-model'")
+    assert page.locator("#claims .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
 def luminance(colour: str) -> float:
     """WCAG 2's relative luminance of `rgb(r, g, b)`."""
     parts = [int(part) / 255 for part in colour[4:-1].split(",")]
