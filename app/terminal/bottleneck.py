@@ -94,6 +94,9 @@ def gain_note(gain: Gain) -> str:
         notes.append(f"gains {words.listing(gained, 2)}")
     elif raised := [change.name for change in gain.claims if change.kind == "raised"]:
         notes.append(f"raises {words.listing(raised, 2)}")
+    for kind, verb in (("lost", "loses"), ("cut down", "cuts")):
+        if names := [change.name for change in gain.claims if change.kind == kind]:
+            notes.append(f"{verb} {words.listing(names, 2)}")
     if not gain.is_proved:
         is_open = gain.most_score > max(gain.score, 0)
         notes.append("unproved" + f", at most +{words.score(gain.most_score)}" * is_open)

@@ -10,6 +10,7 @@ from runplan.scenarios.explain.bottleneck import Bottleneck, Gain, SpeedUp
 from runplan.scenarios.explain.critical_path import critical_path
 from runplan.scenarios.explain.limits import limits_of
 from runplan.scenarios.explain.usage import Usage
+from runplan.terminal.bottleneck import gain_note
 from tests.explain.cases import WORK, four_runs, one_run_each, planned
 from tests.support import make_campaign, run_cli, write_campaign
 
@@ -42,6 +43,14 @@ def test_the_critical_path_is_split_by_cause() -> None:
     path = critical_path(planned(chain()))
     assert [step.job.experiment for step in path.steps] == ["train", "rate"]
     assert (path.queue, path.crowded, path.compute, path.human) == (30, 240, 300, 1440)
+
+
+def test_a_gain_names_the_claim_that_it_gives_up() -> None:
+    # 22 GPU-hours in place of 20 hold the 21-hour claim (10), but not the 5-hour one (2) beside it.
+    claims = {"small": (5, {"weight": 2}), "large": (21, {"weight": 10})}
+    gains = bottleneck(one_run_each(claims, budget={"gpu_hours": 20})).gains
+    gain = next(gain for gain in gains if subject(gain) == "budget.gpu_hours")
+    assert (gain.score, gain_note(gain)) == (8, "gains large; loses small")
 
 
 def test_a_wait_after_a_done_job_is_still_human(tmp_path: Path) -> None:
