@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from runplan.drafts.shell import commands_in, unquoted
-from runplan.readers.slurm_values import array_tasks
+from runplan.readers.slurm_values import MOST_ARRAY_TASKS, array_tasks
 
 DIRECTIVE = re.compile(r"(?m)^#SBATCH\s(.*)")
 _LONG_NAMES = {
@@ -61,7 +61,8 @@ class Script:
             return []
         indices = [task.removeprefix("0_") for task in array_tasks(f"0_[{text}]")]
         if not all(index.isdigit() for index in indices):
-            raise ValueError(f"`--array={text}` is not a list such as `0-9` or `1,3,5`")
+            wanted = f"a list of at most {MOST_ARRAY_TASKS:,} tasks, such as `0-9` or `1,3,5`"
+            raise ValueError(f"`--array={text}` is not {wanted}")
         return sorted(set(map(int, indices)))
 
     def _nodes_and_tasks(self) -> tuple[int, int]:

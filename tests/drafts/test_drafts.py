@@ -222,3 +222,8 @@ def test_init_takes_a_budget_with_a_separator_and_never_writes_yaml_over_a_table
     outcome = run_cli("init", "t.csv", "--force")
     assert (outcome.code, "after --from" in outcome.text) == (2, True)
     assert Path("t.csv").read_text("utf-8") == TABLE
+
+
+def test_an_array_past_the_limit_is_refused_for_its_size() -> None:
+    with pytest.raises(InputError, match="at most 100,000 tasks"):
+        drafted("a.sbatch", "#!/bin/sh\n#SBATCH --array=0-100000\npython a.py\n")
