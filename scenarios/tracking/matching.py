@@ -36,7 +36,7 @@ class Matched:
 def match_ledger(
     ledger: Ledger, plan: Plan, expansion: Expansion, now: int, *, charge_strangers: bool = False
 ) -> Matched:
-    names, matched = JobNames(plan, expansion), Matched()
+    names, matched = JobNames(plan, expansion, ledger.entries), Matched()
     _refuse_cut_names(ledger, plan)
     # Two ledgers that were joined end to end may both list an attempt.
     for entry in {(e.id, e.name, e.start, e.submitted): e for e in ledger.entries}.values():

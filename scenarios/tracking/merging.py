@@ -69,7 +69,9 @@ def _updated(fact: Job, report: Job, known_at: int) -> Job:
         if fact.state == "done" or fact.end_minute < known_at or fact.cause == "void":
             return fact
     times = {"start_minute": report.start_minute, "end_minute": report.end_minute}
-    if fact.cause == "void" or fact.cause == report.cause == "time-limit":
+    # A table's `done` or `failed` does not deny that the time limit was the cause.
+    agrees = report.cause == "time-limit" or report.state == fact.state
+    if fact.cause == "void" or (fact.cause == "time-limit" and agrees):
         return fact.model_copy(update=times)
     if fact.cause in ("orphan", "repeat") and report.cause == "time-limit":
         # It left a checkpoint then, whatever `resumable` says today.

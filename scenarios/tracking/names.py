@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 from runplan.models.expansion import Expansion
@@ -21,29 +22,32 @@ class JobNames:
     A job that an earlier plan had, and that nobody cancelled, is still evidence.
     """
 
-    def __init__(self, plan: Plan, expansion: Expansion) -> None:
+    def __init__(self, plan: Plan, expansion: Expansion, entries: Iterable[Entry]) -> None:
         self._expansion, self._scale = expansion, plan.time_scale
         # A retry that is planned says more about a new attempt than the failure before it.
         self._by_id = {job.id: job for job in sorted(plan.jobs, key=lambda job: not job.is_fact)}
         self._by_run = {name_of_run(job): job for job in self._by_id.values() if not job.smoke}
         self._clock = plan.clock
-        self._facts = {(job.id, job.start_minute, job.ledger_id): job for job in plan.facts}
+        self._facts: dict[tuple[str, int | None], dict[str | None, Job]] = defaultdict(dict)
+        for job in plan.facts:
+            self._facts[job.id, job.start_minute][job.ledger_id] = job
+        self._table_rows = defaultdict(list)
+        for entry in entries:
+            if ledger_id_of(entry) is None:
+                self._table_rows[entry.name].append(entry)
         self._guests = defaultdict(list)
         for job in plan.jobs:
             self._guests[job.host, job.start_minute, job.ledger_id, job.is_fact].append(job)
 
     def jobs_of(self, entry: Entry) -> list[Job]:
         """The job in the place where it ran, then any that share its GPU. None for a stranger."""
-        start = self._clock.minute_of(entry.start) if entry.start else None
-        known = (
-            self._facts.get((entry.name, start, ledger_id_of(entry))) if start is not None else None
-        )
-        job = known or self._by_id.get(entry.name) or self._unplanned(entry.name)
+        job = self._known(entry) or self._by_id.get(entry.name) or self._unplanned(entry.name)
         if job is None:
             return []
         guests = {
             j.id: j
             for j in self._guests.get((job.id, job.start_minute, job.ledger_id, job.is_fact), ())
+            if not any(_ran_together(entry, own) for own in self._table_rows.get(j.id, ()))
         }
         for name in entry.steps:
             if name in self._by_id and name != job.id:
@@ -51,6 +55,13 @@ class JobNames:
         host = self._as_it_ran(job, entry)
         shared = {"host": host.id, "gpus": 0, "pool": host.pool}
         return [host, *(guest.model_copy(update=shared) for guest in guests.values())]
+
+    def _known(self, entry: Entry) -> Job | None:
+        """The fact that the row repeats. Either may come from a table, and so have no id."""
+        start = self._clock.minute_of(entry.start) if entry.start else None
+        facts, ledger_id = self._facts.get((entry.name, start), {}), ledger_id_of(entry)
+        unnamed = facts.get(None) if ledger_id else next(iter(facts.values()), None)
+        return facts.get(ledger_id) or unnamed
 
     def _as_it_ran(self, job: Job, entry: Entry) -> Job:
         """The ledger's partition and GPUs win. A site that does not account for GPUs reports 0."""
@@ -155,6 +166,14 @@ class JobNames:
 def ledger_id_of(entry: Entry) -> str | None:
     """A simple table has no ids of its own."""
     return None if entry.id == entry.name else entry.id
+
+
+def _ran_together(host: Entry, guest: Entry) -> bool:
+    """If so, the guest's own row says how it ended."""
+    if host.start is None or guest.start is None:
+        return False
+    later = max(host.start, guest.start)
+    return host.start == guest.start or all(not e.end or later < e.end for e in (host, guest))
 
 
 def bare_job(name: str, experiment: str, pool: str | None, gpus: int, minutes: int) -> Job:

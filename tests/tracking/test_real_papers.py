@@ -71,6 +71,26 @@ def test_one_run_can_fail_alone_on_a_shared_gpu(shared, passed):
     assert replanned(first, rows, now=13).plan == first
 
 
+@pytest.mark.parametrize("passed", ["train.s1", "train.s2"])
+def test_a_table_gives_each_run_on_a_shared_gpu_its_own_outcome(shared, passed):
+    states = {"train.s1": "FAILED", "train.s2": "FAILED", passed: "COMPLETED"}
+    rows = [row(shared, name, state, 0, 13, id=name) for name, state in states.items()]
+    first = replanned(shared, rows, now=13, overrides=["budget.gpu_hours=23"]).plan
+    # 13 hours together, and 10 for the retry alone.
+    assert (ids(first, "done"), hours(first, "planned"), first.gpu_hours) == ([passed], [10], 23)
+    assert len(first.facts) == 2
+    assert replanned(first, rows, now=13).plan == first
+
+
+def test_a_table_that_repeats_sacct_changes_no_fact(shared):
+    (host,) = [job.id for job in shared.jobs if job.host is None]
+    edits = ["claims.main.seeds=3", "budget.gpu_hours=99", "experiments.train.memory=20GB"]
+    rows = [row(shared, host, "TIMEOUT", 0, 13)]
+    first = replanned(shared, rows, now=13, overrides=[*edits, "deadline=36h"]).plan
+    assert [job.cause for job in first.facts] == ["time-limit"] * 2
+    assert replanned(first, [row(shared, host, "FAILED", 0, 13, id=host)], now=13).plan == first
+
+
 def test_a_failure_on_a_shared_gpu_is_not_charged_to_the_runs_of_its_retry(shared):
     (host,) = [job.id for job in shared.jobs if job.host is None]
     rows = [row(shared, host, "FAILED", 0, 1)]
