@@ -10,7 +10,7 @@ from runplan.models.errors import Finding, InputError
 from runplan.models.expansion import Expansion
 from runplan.models.ledger import SACCT_COMMAND, Entry, Ledger
 from runplan.models.plan import Job, JobState, Plan
-from runplan.scenarios.tracking.names import JobNames, bare_job, ledger_id_of
+from runplan.scenarios.tracking.names import JobNames, bare_job, ledger_id_of, run_steps
 
 STRANGER = "(stranger)"
 """The `experiment` of a charged job that is not the campaign's."""
@@ -123,7 +123,8 @@ def _record(
 def _ended(job: Job, entry: Entry, campaign: Campaign) -> Job:
     """`campaign` is the one that it ran under: a run made resumable since left no checkpoint."""
     spec = campaign.experiments.get(job.experiment)
-    passed = "COMPLETED" in (entry.state, entry.steps.get(job.id)) or job.experiment == STRANGER
+    step = run_steps(entry, job, campaign).get(job.id)
+    passed = "COMPLETED" in (entry.state, step) or job.experiment == STRANGER
     if passed or entry.state != "TIMEOUT" or spec is None:
         return job.model_copy(update={"state": "done" if passed else "failed"})
     state: JobState = "failed"

@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from runplan.models.campaign import Campaign
 from runplan.models.expansion import Expansion
 from runplan.models.ids import run_name, segment_id, smoke_id
 from runplan.models.ledger import Entry
@@ -49,7 +50,7 @@ class JobNames:
             for j in self._guests.get((job.id, job.start_minute, job.ledger_id, job.is_fact), ())
             if not any(_ran_together(entry, own) for own in self._table_rows.get(j.id, ()))
         }
-        for name in entry.steps:
+        for name in run_steps(entry, job, self._expansion.campaign):
             if name in self._by_id and name != job.id:
                 guests.setdefault(name, self._by_id[name])
         host = self._as_it_ran(job, entry)
@@ -166,6 +167,12 @@ class JobNames:
 def ledger_id_of(entry: Entry) -> str | None:
     """A simple table has no ids of its own."""
     return None if entry.id == entry.name else entry.id
+
+
+def run_steps(entry: Entry, job: Job, campaign: Campaign) -> Mapping[str, str]:
+    """The steps that may be runs. Those of other jobs are the user's own, as in `srun -J {run}`."""
+    spec = campaign.experiments.get(job.experiment)
+    return entry.steps if job.sharing or (spec and spec.share_gpu and not job.smoke) else {}
 
 
 def _ran_together(host: Entry, guest: Entry) -> bool:

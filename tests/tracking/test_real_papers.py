@@ -19,6 +19,17 @@ def test_only_the_shard_that_failed_is_retried():
     assert (ids(new, "planned"), hours(new, "planned")) == (["train.s1.shard3"], [3])
 
 
+def test_a_step_that_a_command_names_for_its_run_is_no_result():
+    plan = planned(stories.long_run())
+    steps = {"train.s1": "COMPLETED"}
+    crashed = replanned(plan, [row(plan, "train.s1", "FAILED", 0, 1, steps=steps)], now=1).plan
+    assert ids(crashed, "done") == []
+    rows = [row(plan, "train.s1", "TIMEOUT", 0, 12)]
+    rows += [row(plan, "train.s1.part2", "RUNNING", 12, steps=steps)]
+    facts = replanned(plan, rows, now=13).plan.facts
+    assert [job.id for job in facts] == ["train.s1", "train.s1.part2"]
+
+
 def checkpoints(*steps):
     spec = {"time": "10h", "progress": "steps", "factors": {"steps": "linear"}, "restart": 0}
     return make_campaign(
