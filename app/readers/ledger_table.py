@@ -35,6 +35,7 @@ _MOST_ERRORS = 10
 def ledger_of_table(table: Table, clock: Clock) -> Ledger:
     entries: list[Entry] = []
     errors: list[Finding] = []
+    warnings: list[str] = []
     for row in table.rows:
         if (
             row["id"].startswith("#")
@@ -46,6 +47,12 @@ def ledger_of_table(table: Table, clock: Clock) -> Ledger:
             entries.append(_entry(row, clock))
         except ValueError as error:
             errors.append(row.finding(str(error)))
+            continue
+        if not warnings and all(_is_bare_date(row[column]) for column in ("start", "end")):
+            warnings.append(
+                f"{table.file}: `{row['id']}` has dates without a time of day, which are read as "
+                "midnight; the hours spent and the learned times need the real times"
+            )
     if errors:
         raise InputError(*errors[:_MOST_ERRORS])
     # Of two rows for one attempt, as a log that is appended to holds, the ended one is the later.
@@ -54,11 +61,18 @@ def ledger_of_table(table: Table, clock: Clock) -> Ledger:
     started = {entry.id for entry in entries if entry.state != "PENDING"}
     kept = [e for e in attempts.values() if e.state != "PENDING" or e.id not in started]
     kept.sort(key=lambda entry: (entry.start is None, entry.start or clock.start))
-    return Ledger(entries=tuple(kept), file=table.file)
+    return Ledger(entries=tuple(kept), file=table.file, warnings=tuple(warnings))
 
 
 def _is_total(row: Row) -> bool:
     return header_key(row["id"]) in ("total", "totals", "sum") and not row["state"]
+
+
+def _is_bare_date(text: str) -> bool:
+    try:
+        return is_date(moment := parse_moment(text)) and " " not in moment
+    except ValueError:
+        return False
 
 
 def _entry(row: Row, clock: Clock) -> Entry:

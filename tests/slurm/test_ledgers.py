@@ -108,6 +108,12 @@ def test_what_cannot_be_read_is_refused_with_its_cause(text: str, message: str) 
     assert message in str(caught.value)
 
 
+@pytest.mark.parametrize(("end", "doubts"), [("2027-01-04", 1), ("2027-01-04 10:00", 0)])
+def test_a_table_of_days_is_too_coarse_to_trust(end: str, doubts: int) -> None:
+    ledger = read(f"id,state,start,end\na,done,2027-01-04,{end}\nb,done,4 Jan 2027,{end}\n")
+    assert ["time of day" in warning for warning in ledger.warnings] == [True] * doubts
+
+
 def test_a_simple_table_counts_durations_from_the_start_and_keeps_retries() -> None:
     ledger = read("ID;Status;Start;End\na;Done;2h;2027-01-04 12:00\na;failed;0m;1h\nb;running;1d;")
     hour = timedelta(hours=1)
