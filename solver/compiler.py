@@ -63,7 +63,7 @@ class Compiler:
             horizon=self.horizon,
             capacities=self.history.capacities_left(tariff, now),
             budgets=self.history.budgets_left(tariff),
-            overlaps=self.history.overlaps_left(tariff),
+            allowances=self.history.allowances_left(tariff),
             tasks=self._tasks,
             demands=[self._demand(index) for index in range(len(self.comparisons))],
             sweeps=self._sweeps,

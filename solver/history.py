@@ -10,7 +10,7 @@ from runplan.models.plan import Job
 from runplan.models.runs import Run
 from runplan.models.values import round_up, whole_minutes
 from runplan.models.ways import Way, modes_of
-from runplan.solver.overlaps import Overlap
+from runplan.solver.allowances import Allowance
 from runplan.solver.problem import NEVER, Budget, Capacity, Hold
 from runplan.solver.request import Situation
 from runplan.solver.scheduling.profile import Profile
@@ -113,9 +113,11 @@ class History:
             lost[index] += amount * failed
         return spent, lost
 
-    def overlaps_left(self, tariff: Tariff) -> list[Overlap]:
+    def allowances_left(self, tariff: Tariff) -> list[Allowance]:
         reserve = tariff.campaign.reserve
-        return [overlap.after_facts(*self._totals(tariff), reserve) for overlap in tariff.overlaps]
+        return [
+            allowance.after_facts(*self._totals(tariff), reserve) for allowance in tariff.allowances
+        ]
 
     def budgets_left(self, tariff: Tariff) -> list[Budget]:
         """Failures draw on the reserve first."""

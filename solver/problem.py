@@ -11,7 +11,7 @@ from runplan.models.calendars import Steps
 from runplan.models.levels import Level, reliability
 from runplan.models.runs import Run
 from runplan.models.ways import Way
-from runplan.solver.overlaps import Overlap
+from runplan.solver.allowances import Allowance
 
 NEVER = 2**40
 """A minute after every deadline."""
@@ -222,7 +222,7 @@ class Problem:
     horizon: int
     capacities: list[Capacity]
     budgets: list[Budget]
-    overlaps: list[Overlap]
+    allowances: list[Allowance]
     tasks: list[Task]
     """Every task comes after all that it may wait for."""
     demands: list[Demand]

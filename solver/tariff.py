@@ -12,8 +12,8 @@ from runplan.models.clock import Clock
 from runplan.models.experiments import Case, Experiment
 from runplan.models.pools import Pool, Resource
 from runplan.models.values import round_up, whole_minutes
+from runplan.solver.allowances import Allowance, Source
 from runplan.solver.nodes import Weighting, weightings
-from runplan.solver.overlaps import Overlap, Source
 from runplan.solver.problem import GPU_HOURS, MONEY, NEVER, Budget, Capacity, Hold, Rate
 
 Loads = tuple[tuple[int, int], ...]
@@ -33,13 +33,13 @@ class Tariff:
             Budget("money", _limit(campaign.budget.money)),
         ]
         self.with_reserve = {GPU_HOURS, MONEY}
-        self.overlaps: list[Overlap] = []
+        self.allowances: list[Allowance] = []
         self.is_exact = True
         self._gpus: dict[str, int] = {}
         self._jobs: dict[str, int] = {}
         self._nodes: dict[str, list[tuple[int, Weighting]]] = defaultdict(list)
         self._quota: dict[str, int] = {}
-        self._allowances: dict[str, list[int]] = {}
+        self._windows: dict[str, list[int]] = {}
         self._at_once: dict[tuple[str | None, str], int] = {}
         self._total: dict[tuple[str | None, str], int] = {}
         self._stock: dict[tuple[str | None, str], int] = {}
@@ -69,14 +69,15 @@ class Tariff:
             (start, end): self._quota_of(Budget(name, limit, start, end))
             for limit, start, end in _allowance_windows(spans, edges)
         }
-        self._allowances[name] = list(budgets.values())
-        if any(a < start and end < b for a, b, _ in spans for start, end, _ in spans):
-            sources = tuple(
-                Source(range(edges.index(start), edges.index(end)), units)
-                for start, end, units in sorted(spans, key=lambda span: span[1])
-            )
-            own = tuple(budgets[span] for span in pairwise(edges))
-            self.overlaps.append(Overlap(own, sources, facts=(0.0,) * len(own)))
+        self._windows[name] = list(budgets.values())
+        sources = tuple(
+            Source(range(edges.index(start), edges.index(end)), units)
+            for start, end, units in sorted(spans, key=lambda span: span[1])
+        )
+        own = tuple(budgets[span] for span in pairwise(edges))
+        is_nested = any(a < start and end < b for a, b, _ in spans for start, end, _ in spans)
+        facts = (0.0,) * len(own)
+        self.allowances.append(Allowance(budgets[0, NEVER], own, sources, facts, is_nested))
 
     def _add_pool(self, name: str, pool: Pool, sizes: Steps, widths: set[int]) -> None:
         self._gpus[name] = self._capacity(f"GPUs of {name}", sizes)
@@ -135,7 +136,7 @@ class Tariff:
             hourly = [(MONEY, pool.price)]
             hourly += [(self._quota[name], 1)] if name in self._quota else []
             for allowance, units in pool.billing.rates.items():
-                hourly += [(budget, units) for budget in self._allowances[allowance]]
+                hourly += [(budget, units) for budget in self._windows[allowance]]
             billed, least = billed_gpus(pool, gpus), whole_minutes(pool.billing.minimum)
             rates += [Rate(budget, units * billed / 60, least) for budget, units in hourly if units]
         return tuple(rates)

@@ -1,7 +1,10 @@
-"""Rules out the routes and options that no plan can use, however empty the cluster is."""
+"""Rules out the routes, options and units that no plan can use, however empty the cluster is."""
 
+import math
+from collections import defaultdict
 from functools import cache
 
+from runplan.solver.allowances import Allowance
 from runplan.solver.problem import BUDGET_SLACK, NEVER, Demand, Problem, Route, Task, trial_choice
 from runplan.solver.scheduling.profile import Profile
 
@@ -9,6 +12,30 @@ from runplan.solver.scheduling.profile import Profile
 def narrow(problem: Problem) -> None:
     """Sets each task's window and routes, and each demand's open options."""
     _Windows(problem).narrow()
+    for allowance in problem.allowances:
+        total = problem.budgets[allowance.total]
+        limit = min(total.limit, _spendable(problem, allowance))
+        problem.budgets[allowance.total] = total._replace(limit=limit)
+
+
+def _spendable(problem: Problem, allowance: Allowance) -> float:
+    """Units are lost that expire before the pools could use them, or that arrive too late."""
+    dearest: dict[int, float] = defaultdict(float)
+    for route in {route for task in problem.tasks for route in task.routes}:
+        for rate in (rate for rate in route.rates if rate.budget == allowance.total):
+            if rate.least_minutes > (route.minutes if route.restart is None else route.restart):
+                return math.inf  # A minimum charge spends units without using time.
+            pool, gpus = route.loads[0]
+            dearest[pool] = max(dearest[pool], rate.per_minute / gpus)
+    profiles = {pool: Profile.of(problem.capacities[pool].steps) for pool in dearest}
+    most = [
+        sum(
+            rate * profiles[pool].area(max(span.start, problem.now), min(span.end, problem.horizon))
+            for pool, rate in dearest.items()
+        )
+        for span in (problem.budgets[budget] for budget in allowance.budgets)
+    ]
+    return sum(most) - sum(allowance.unpaid(most))
 
 
 class _Windows:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ortools.sat.python.cp_model import CpModel, LinearExpr
 
+from runplan.solver.allowances import Allowance
 from runplan.solver.cpsat.variables import Expression, PieceVars, RouteVars, Variables
-from runplan.solver.overlaps import Overlap
 from runplan.solver.problem import BUDGET_SLACK, Budget, Rate
 from runplan.solver.ranking import BUDGET_OF, COVERAGE_RANKS, Ranking, worth
 from runplan.solver.request import Rank
@@ -89,15 +89,16 @@ class Objectives:
                 limit = min((left - spent.error) * spent.scale, 2 * _LARGEST_SUM)
                 self.model.add(spent.expression <= max(0, math.floor(limit)))
                 self.variables.is_exact &= spent.error < 1e-7
-        for overlap in self.problem.overlaps:
-            self._add_overlap(overlap)
+        for allowance in self.problem.allowances:
+            if allowance.is_nested:
+                self._add_sources(allowance)
 
-    def _add_overlap(self, overlap: Overlap) -> None:
+    def _add_sources(self, allowance: Allowance) -> None:
         """Each source's units are shared out among its spans."""
         # Whoever pays for one span is charged for each, so that they have one scale.
-        spent = [self.spending(budget) for budget in overlap.budgets]
+        spent = [self.spending(budget) for budget in allowance.budgets]
         paid = defaultdict(list)
-        for spans, units in overlap.sources:
+        for spans, units in allowance.sources:
             most = math.floor(min((units + BUDGET_SLACK / 2) * spent[0].scale, 2 * _LARGEST_SUM))
             shares = {span: self.variables.number(0, most) for span in spans}
             self.model.add(LinearExpr.sum(list(shares.values())) <= most)
@@ -105,7 +106,7 @@ class Objectives:
                 paid[span].append(share)
         for span, shares_of_span in paid.items():
             own = spent[span]
-            fixed = math.floor((overlap.facts[span] + own.offset + own.error) * own.scale)
+            fixed = math.floor((allowance.facts[span] + own.offset + own.error) * own.scale)
             self.model.add(own.expression + fixed <= LinearExpr.sum(shares_of_span))
 
     def of(self, rank: Rank) -> Scaled:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 
 from runplan.models.limits import MAX_JOBS_PER_RUN
-from runplan.solver.overlaps import Overlap
+from runplan.solver.allowances import Allowance
 from runplan.solver.problem import BUDGET_SLACK, NEVER, Route
 from runplan.solver.scheduling.schedule import Piece, Placement, Schedule
 
@@ -70,17 +70,18 @@ def _payable_from(schedule: Schedule, route: Route, piece: Piece, before: tuple[
             if rate.charge(budget, *piece) > max(left, 0):
                 spilled = budget.end - math.floor(max(left, 0) / rate.per_minute)
                 start = max(start, spilled if spilled > piece[0] else budget.end)
-    for overlap in schedule.problem.overlaps if start == piece[0] else ():
-        start = max(start, _shared_out_from(schedule, overlap, route, piece, before))
+    for allowance in schedule.problem.allowances:
+        if allowance.is_nested and start == piece[0]:
+            start = _shared_out_from(schedule, allowance, route, piece, before)
     return start if start < NEVER // 2 else NEVER
 
 
 def _shared_out_from(
-    schedule: Schedule, overlap: Overlap, route: Route, piece: Piece, before: tuple[Piece, ...]
+    schedule: Schedule, allowance: Allowance, route: Route, piece: Piece, before: tuple[Piece, ...]
 ) -> int:
     """Likewise, where periods that lie within others must pay for all their spans at once."""
     budgets = schedule.problem.budgets
-    rates = [rate for rate in route.rates if rate.budget in overlap.budgets]
+    rates = [rate for rate in route.rates if rate.budget in allowance.budgets]
     if not rates:
         return piece[0]
     drawn = (
@@ -88,7 +89,7 @@ def _shared_out_from(
         + sum(rate.charge(budgets[rate.budget], *p) for p in (*before, piece))
         for rate in rates
     )
-    if (lack := sum(overlap.unpaid(list(drawn)))) <= BUDGET_SLACK:
+    if (lack := sum(allowance.unpaid(list(drawn)))) <= BUDGET_SLACK:
         return piece[0]
     rate = next(rate for rate in rates if piece[0] < budgets[rate.budget].end)
     budget = budgets[rate.budget]

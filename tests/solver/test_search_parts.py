@@ -172,6 +172,23 @@ def test_a_shared_gpu_is_timed_for_the_runs_that_it_holds(runs, minutes):
     assert list(ends.values()) == [minutes] * runs
 
 
+@pytest.mark.parametrize(
+    ("grants", "units"),
+    [
+        ([{"units": 900, "until": "1d"}], 2 * 24),
+        ([{"units": 900, "from": "8d"}], 2 * 48),
+        ([{"units": 30}, {"units": 900, "from": "2d", "until": "3d"}], 30 + 2 * 24),
+    ],
+)
+def test_units_that_two_gpus_have_no_time_to_spend_do_not_count(grants, units):
+    problem = compiled(
+        deadline="10d",
+        allowances={"su": grants},
+        pools={"lab": {"gpus": 2, "billing": {"rates": {"su": 1}}}},
+    )
+    assert problem.budgets[problem.allowances[0].total].limit == pytest.approx(units)
+
+
 def test_tasks_come_after_all_that_they_wait_for():
     names = [f"step{n}" for n in range(2000)]
     experiments = {"step0": {"time": "1m"}}

@@ -1,8 +1,4 @@
-"""Allowances in which one period lies within another, so that windows of time cannot say them.
-
-With a yearly grant and a monthly one, what January and March overdraw both comes from the yearly
-grant, whatever February leaves unused. The windows' budgets still hold, and the bound uses them.
-"""
+"""Which period of which grant pays for what. A budget for each window of time says most of it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,13 +11,18 @@ class Source(NamedTuple):
     units: float
 
 
-class Overlap(NamedTuple):
+class Allowance(NamedTuple):
+    total: int
+    """The budget of the whole campaign."""
     budgets: tuple[int, ...]
     """One for each span between two edges of periods, in order."""
     sources: tuple[Source, ...]
     """Those that expire first come first."""
     facts: tuple[float, ...]
     """What they have paid already in each span."""
+    is_nested: bool
+    """One period lies within another, so that the windows' budgets are not enough: what January
+    and March overdraw both comes from a yearly grant, whatever February leaves unused."""
 
     def unpaid(self, drawn: Sequence[float]) -> list[float]:
         """What is left of each span's charges. Using the first to expire pays the most."""
@@ -32,7 +33,7 @@ class Overlap(NamedTuple):
                 owed[span], units = owed[span] - paid, units - paid
         return owed
 
-    def after_facts(self, spent: list[float], lost: list[float], reserve: float) -> "Overlap":
+    def after_facts(self, spent: list[float], lost: list[float], reserve: float) -> "Allowance":
         """`spent` and `lost` are by budget. Failures draw on the reserve first."""
         failed = self._share(reserve).unpaid([lost[budget] for budget in self.budgets])
         drawn = [spent[b] - lost[b] + rest for b, rest in zip(self.budgets, failed, strict=True)]
@@ -40,5 +41,5 @@ class Overlap(NamedTuple):
         paid = (owed - rest for owed, rest in zip(drawn, usable.unpaid(drawn), strict=True))
         return usable._replace(facts=tuple(paid))
 
-    def _share(self, share: float) -> "Overlap":
+    def _share(self, share: float) -> "Allowance":
         return self._replace(sources=tuple(Source(s, units * share) for s, units in self.sources))
