@@ -91,7 +91,8 @@ def take_stock(plan: Plan, campaign: Campaign | None = None, news: News | None =
     time_scale = learn_time_scale(history, plan, unheard)
     expect_ends(history, time_scale, matched.stated_ends)
 
-    overdue = [job.id for job in facts if job.id in unheard and job.end_minute < history.now]
+    silent = (job for job in facts if job.state == "running" and job.id in unheard)
+    overdue = [job.id for job in silent if job.end_minute < history.now]
     warnings = (
         *ledger.warnings,
         *_ledger_warnings(matched, overdue),

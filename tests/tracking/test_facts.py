@@ -142,6 +142,11 @@ def test_a_running_job_that_no_ledger_mentions_is_not_taken_as_done(four):
     assert "should have ended" in result.warnings[0]
 
 
+def test_a_failed_attempt_does_not_make_its_retry_overdue(four):
+    rows = [row(four, "train.s1", "FAILED", 0, 4), row(four, "train.s1", "RUNNING", 5)]
+    assert replanned(replanned(four, rows, now=8).plan, [], now=9).warnings == ()
+
+
 def test_a_running_job_has_failed_once_its_retry_is_seen(four):
     first = replanned(four, [row(four, "train.s1", "RUNNING", 0)], now=2).plan
     new = replanned(first, [row(four, "train.s1", "COMPLETED", 4, 14)], now=14).plan
