@@ -113,8 +113,8 @@ def _known_zone(name: str) -> str:
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        # The zone nearest in spelling to an abbreviation such as PST is another place's.
-        is_short = name.isalpha() and len(name) <= 4
+        # The zone nearest in spelling to PST or UTC+2 is another place's.
+        is_short = re.fullmatch(r"[A-Za-z]{0,4}\s*([+-].*)?", name)
         by_city = "name it by a city, such as `America/Los_Angeles` or `Europe/Berlin`"
         hint = by_city if is_short else suggest(name, sorted(available_timezones()))
         raise ValueError(f"`{name}` is not an IANA time zone; {hint}") from None

@@ -38,6 +38,13 @@ def dotted(key: KeyPath) -> str:
     return ".".join(map(str, key))
 
 
+def near_miss(name: str, choices: Iterable[str]) -> str | None:
+    """The likely fix for a name that is valid, but spelled almost like one of the choices."""
+    folded = {choice.lower(): choice for choice in choices}
+    close = get_close_matches(name.lower(), folded, n=1, cutoff=0.74)
+    return f"did you mean `{folded[close[0]]}`?" if close else None
+
+
 def suggest(name: object, choices: Iterable[object]) -> str | None:
     """The likely fix for a name that is not among the choices."""
     names = {str(choice).lower(): str(choice) for choice in choices}

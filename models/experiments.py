@@ -1,10 +1,11 @@
 """What can be run, and what one run costs."""
 
+import json
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, WrapValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, WrapValidator, model_validator
 
 from runplan.models.clock import Moment
 from runplan.models.estimation.workload import Workload
@@ -28,8 +29,15 @@ from runplan.models.values import (
     parse_switch,
 )
 
+
+def _json_key(value: Scalar) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
 When = dict[Name, Scalars]
-Factors = dict[Name, Literal["linear"] | dict[Scalar, Factor]]
+# Left to pydantic, a null key would be written as `None`, which reads back as text.
+_FactorKey = Annotated[Scalar, PlainSerializer(_json_key, when_used="json")]
+Factors = dict[Name, Literal["linear"] | dict[_FactorKey, Factor]]
 
 
 def switch(on: object, off: object) -> WrapValidator:

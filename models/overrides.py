@@ -8,17 +8,18 @@ from typing import Any
 from runplan.models.campaign import Campaign
 from runplan.models.claims import DEFAULT_WEIGHTS
 from runplan.models.clock import Clock, parse_moment
-from runplan.models.errors import Finding, InputError, KeyPath, suggest
+from runplan.models.errors import Finding, InputError, KeyPath, near_miss, suggest
 from runplan.models.steps import STEPPED, Parser, stepped, stepped_moment
 from runplan.models.validation.hints import key_fix
 from runplan.models.validation.schema import validated
 from runplan.models.validation.shapes import Shape
-from runplan.models.values import listed, parse_count, parse_scalar
+from runplan.models.values import listed, parse_count, parse_scalar, shell_text
 from runplan.models.yaml_data import parse_yaml, plain_scalar
 
 OVERRIDE_FLAG = "--set"
 _OVERRIDE = re.compile(r"""((?:"[^"]*"|[^="])+?)(\+?=)(.*)""", re.DOTALL)
 _WORD = re.compile(r'"([^"]*)"|\[(-?\d+)\]|([^.\[]+)')
+_QUOTED = re.compile(r"'([^']|'')*'" r'|"([^"\\]|\\.)*"')
 _STEP = re.compile(r"[+-]\s*[$€£¥]?\.?\d")
 
 
@@ -69,8 +70,18 @@ def overridden(
     return campaign, keys
 
 
+def misspelled_defaults(before: Campaign, after: Campaign) -> list[Finding]:
+    """Warnings for overrides that add a parameter where one that exists was likely meant."""
+    message = "this adds a new parameter"
+    return [
+        Finding(message, ("defaults", name), close, OVERRIDE_FLAG)
+        for name in after.defaults
+        if name not in before.defaults and (close := near_miss(name, before.defaults))
+    ]
+
+
 def _apply(data: dict[str, Any], override: str, clock: Clock) -> KeyPath:
-    override = override.encode(errors="replace").decode()  # A shell can pass any bytes.
+    override = shell_text(override)
     if not (parts := _OVERRIDE.fullmatch(override)) or not _WORD.search(parts[1].strip()):
         fix = "write it like `pools.lab.gpus=4`"
         raise InputError(Finding(f"`{override}` is not KEY=VALUE", fix=fix))
@@ -154,10 +165,10 @@ def _read(text: str, place: _Place) -> Any:
     if not text:
         raise ValueError("the value is missing; write `null` to remove the key")
     is_text = set(place.shape.types) <= {str, type(None)}
-    if is_text and text[0] not in "'\"" and plain_scalar(text) is not None:
-        return text  # A command may hold `: ` and `#`.
+    if is_text and not _QUOTED.fullmatch(text) and plain_scalar(text) is not None:
+        return text  # A command may hold `: ` and `#`, and begin with a quoted word.
     try:
-        parsed = parse_yaml(text)
+        parsed = parse_yaml(text, place.shape)
     except InputError as error:
         raise InputError(*(replace(found, key=place.key) for found in error.findings)) from None
     if parsed.faults:

@@ -1,6 +1,7 @@
 """The kinds of value in a file: read as people write them, written back in one form."""
 
 import math
+import numbers
 import re
 from datetime import timedelta
 from typing import Annotated, Any, NamedTuple
@@ -194,10 +195,10 @@ def parse_span(value: Any) -> Span:
 def parse_scalar(value: Any) -> bool | int | float | str | None:
     if value is None or isinstance(value, bool | str):
         return value
-    if not isinstance(value, int | float):
+    if not isinstance(value, numbers.Real):
         raise ValueError(f"expected text, a number, true or false, found {describe(value)}")
-    parse_number(value)
-    return value
+    number = parse_number(value)
+    return int(value) if isinstance(value, numbers.Integral) else number  # Not numpy's own types.
 
 
 def parse_name(value: Any) -> str:
@@ -210,6 +211,14 @@ def parse_name(value: Any) -> str:
 def parse_switch(value: Any) -> Any:
     """Where true or false is one of several forms, `yes`, `no`, `on` and `off` mean them too."""
     return _SWITCHES.get(value.strip().lower(), value) if isinstance(value, str) else value
+
+
+def shell_text(text: str) -> str:
+    """An argument or a file's name, with the bytes that the locale lacks read as UTF-8."""
+    try:
+        return text.encode(errors="surrogateescape").decode(errors="replace")
+    except UnicodeEncodeError:
+        return text.encode(errors="replace").decode()
 
 
 def listed(value: Any) -> Any:

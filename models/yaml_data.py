@@ -11,6 +11,7 @@ from ruamel.yaml import events as kinds
 
 from runplan.models.errors import Finding, InputError, KeyPath, suggest
 from runplan.models.limits import MAX_ALIASED_VALUES, MAX_NESTING
+from runplan.models.validation.shapes import Shape
 from runplan.models.yaml_events import consume_events
 
 _WORDS = {
@@ -46,8 +47,9 @@ class Parsed:
         return line
 
 
-def parse_yaml(text: str) -> Parsed:
-    return consume_events(text, lambda events: _Builder().build(events))
+def parse_yaml(text: str, shape: Shape | None = None) -> Parsed:
+    """Where `shape` expects a name, `4.10` and `0123` stay as they are written."""
+    return consume_events(text, lambda events: _Builder(shape).build(events))
 
 
 @lru_cache(maxsize=4096)
@@ -79,7 +81,9 @@ class _Open(NamedTuple):
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, shape: Shape | None) -> None:
+        self.shape = shape
+        self.name_places: dict[tuple[KeyPath, bool], bool] = {}
         self.parsed = Parsed()
         self.stack = [_Open(None, [])]
         self.anchors: dict[str, _Node] = {}
@@ -121,7 +125,21 @@ class _Builder:
                 text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
             return _Node(text, start.line + 1)
         touches, self.last_end = start.index == self.last_end + 1, event.end_mark.index
-        return _Node(plain_scalar(text), start.line + 1, 1, 0, text, touches)
+        value = plain_scalar(text)
+        if type(value) in (int, float) and str(value) != text and self._expects_name():
+            value = text
+        return _Node(value, start.line + 1, 1, 0, text, touches)
+
+    def _expects_name(self) -> bool:
+        if self.shape is None:
+            return False
+        event, nodes = self.stack[-1]
+        is_key = type(event) is kinds.MappingStartEvent and not len(nodes) % 2
+        path = tuple(0 if isinstance(part, int) else part for part in self._path() if part != "<<")
+        if (path, is_key) not in self.name_places:
+            at = self.shape.at(path)
+            self.name_places[path, is_key] = bool(at and (at.has_names if is_key else at.is_name))
+        return self.name_places[path, is_key]
 
     def _alias(self, event: Any) -> _Node:
         if (node := self.anchors.get(event.anchor)) is None:
@@ -157,6 +175,7 @@ class _Builder:
         data: dict[Any, Any] = {}
         lines: dict[Any, int] = {}
         merged: list[Any] = []
+        spelled: dict[str, int] = {}  # `1` and `"1"` are one name, and one key in JSON.
         for key, value in _rejoined(nodes):
             if key.text == "<<":
                 merged += value.value if isinstance(value.value, list) else [value.value]
@@ -166,11 +185,12 @@ class _Builder:
             elif key.depth:
                 fix = "quote text that starts with `{` or `[`"
                 self._fault("a key cannot be a list or a mapping", None, key.line, fix)
-            elif key.value in data:
-                message = f"duplicate key, first given on line {lines[key.value]}"
+            elif first := lines.get(key.value) or spelled.get(str(key.value)):
+                message = f"duplicate key, first given on line {first}"
                 self._fault(message, str(key.value), key.line, "remove or rename one")
             else:
-                data[key.value], lines[key.value] = value.value, key.line
+                data[key.value] = value.value
+                lines[key.value] = spelled[str(key.value)] = key.line
         for source in merged:
             data, lines = source | data, self.parsed.lines[id(source)][1] | lines
         return data, lines

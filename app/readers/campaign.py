@@ -7,10 +7,12 @@ from pathlib import Path
 
 from runplan.models.campaign import Campaign
 from runplan.models.errors import Finding, InputError
-from runplan.models.overrides import OVERRIDE_FLAG, overridden
+from runplan.models.overrides import OVERRIDE_FLAG, misspelled_defaults, overridden
 from runplan.models.validation.review import review
 from runplan.models.validation.salvage import further_errors
 from runplan.models.validation.schema import validated
+from runplan.models.validation.shapes import Shape
+from runplan.models.values import shell_text
 from runplan.readers.documents import Document, read_document
 from runplan.readers.text import STANDARD_INPUT, FilePath
 
@@ -27,17 +29,17 @@ def read_campaign(
     path: FilePath, overrides: Sequence[str] = (), start: datetime | None = None
 ) -> LoadedCampaign:
     """Raises an `InputError` with every error. `start` is a plan's, when one goes on."""
-    name = "campaign" if str(path) == STANDARD_INPUT else Path(path).stem
-    return campaign_in(read_document(path), name, overrides, start)
+    name = "campaign" if str(path) == STANDARD_INPUT else shell_text(Path(path).stem)
+    return campaign_in(read_document(path, Shape.of(Campaign)), name, overrides, start)
 
 
 def campaign_in(
     document: Document, name: str, overrides: Sequence[str] = (), start: datetime | None = None
 ) -> LoadedCampaign:
     """`name` is used if the document gives none."""
-    campaign = _as_written(document, name, start)
+    written = _as_written(document, name, start)
     try:
-        campaign, changed = overridden(campaign, overrides, campaign.clock(start))
+        campaign, changed = overridden(written, overrides, written.clock(start))
     except InputError as error:
         raise document.error([*document.faults, *error.findings]) from None
 
@@ -49,6 +51,7 @@ def campaign_in(
     errors, warnings = review(campaign, campaign.clock(start))
     if errors or document.faults:
         raise document.error(map(locate, [*document.faults, *errors]))
+    warnings += tuple(misspelled_defaults(written, campaign))
     located = sorted(map(locate, warnings), key=lambda warning: warning.line or 0)
     return LoadedCampaign(campaign, tuple(located), locate)
 

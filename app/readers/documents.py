@@ -9,6 +9,7 @@ from typing import Any
 
 from runplan.models.errors import Finding, InputError
 from runplan.models.validation.schema import Model, validated
+from runplan.models.validation.shapes import Shape
 from runplan.models.yaml_data import Parsed, parse_yaml
 from runplan.readers.text import FilePath, file_label, read_text
 
@@ -62,17 +63,17 @@ class Document:
 
 
 def read_model(path: FilePath, model: type[Model]) -> Model:
-    return read_document(path).validate(model)
+    return read_document(path, Shape.of(model)).validate(model)
 
 
-def read_document(path: FilePath) -> Document:
-    return parse_document(read_text(path), file_label(path))
+def read_document(path: FilePath, shape: Shape | None = None) -> Document:
+    return parse_document(read_text(path), file_label(path), shape)
 
 
-def parse_document(text: str, file: str) -> Document:
-    """Reads YAML 1.2, of which JSON is a part."""
+def parse_document(text: str, file: str, shape: Shape | None = None) -> Document:
+    """Reads YAML 1.2, of which JSON is a part. `shape` tells names from numbers."""
     try:
-        parsed = parse_yaml(text)
+        parsed = parse_yaml(text, shape)
     except InputError as error:
         if file.lower().endswith(".json"):
             return parse_json(text, file)

@@ -16,14 +16,18 @@ from runplan.models.ways import Way, smoke_pools
 
 
 def job_count_errors(survey: Survey) -> Iterator[Finding]:
-    pools, totals = survey.campaign.pools, {}
+    pools, total = survey.campaign.pools, 0
+    totals: dict[str, int] = {}
+    fewest: dict[int, tuple[float, str]] = {}
     if not any(pool.max_time for pool in pools.values()):
         return
     for name, spec in survey.campaign.experiments.items():
         totals[name] = 0
         for run in survey.runs(name) if spec.resumable else ():
-            counts = [(_jobs(way, spec, pools), way.pool or "") for way in survey.ways(run)]
-            jobs, pool = min(counts, default=(math.inf, ""))
+            if id(ways := survey.ways(run)) not in fewest:
+                counts = [(_jobs(way, spec, pools), way.pool or "") for way in ways]
+                fewest[id(ways)] = min(counts, default=(math.inf, ""))
+            jobs, pool = fewest[id(ways)]
             if MAX_JOBS_PER_RUN < jobs < math.inf:
                 what = f"jobs for the run with {survey.label(run.changes)}"
                 fix = f"check its time, `restart`, and `pools.{pool}.max_time`"
@@ -32,10 +36,13 @@ def job_count_errors(survey: Survey) -> Iterator[Finding]:
                 )
                 break
             totals[name] += survey.count(run) * int(jobs if jobs < math.inf else 0)
-    if (total := sum(totals.values())) > MAX_JOBS:
-        key = ("experiments", max(totals, key=totals.__getitem__))
-        what = "jobs of cut runs, of which this experiment has the most,"
-        yield over_limit(total, what, MAX_JOBS, key, "check its time and the pools' `max_time`")
+            if total + totals[name] > MAX_JOBS:
+                key = ("experiments", max(totals, key=totals.__getitem__))
+                what = "or more jobs of cut runs, many of this experiment,"
+                fix = "check its time and the pools' `max_time`"
+                yield over_limit(total + totals[name], what, MAX_JOBS, key, fix)
+                return
+        total += totals[name]
 
 
 def _jobs(way: Way, spec: Experiment, pools: dict[str, Pool]) -> float:

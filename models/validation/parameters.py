@@ -2,12 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from difflib import get_close_matches
+from collections.abc import Iterator
 
 from runplan.models.campaign import Campaign
 from runplan.models.commands import as_argument, placeholders
-from runplan.models.errors import Finding, KeyPath, suggest
+from runplan.models.errors import Finding, KeyPath, near_miss, suggest
 from runplan.models.estimation.workload import Workload
 from runplan.models.experiments import When
 from runplan.models.runs import token
@@ -27,6 +26,9 @@ from runplan.models.ways import spellings
 Values = dict[str, dict[str, Scalar]]
 """Each parameter that is set anywhere, with its values by their tokens."""
 
+_QUOTES = "quotes make text of a number"
+_SEVERAL = re.compile(r"[^\[({]*,.*|\d+\s*\.\.\s*\d+")
+
 
 def parameter_warnings(survey: Survey) -> Iterator[Finding]:
     values: Values = defaultdict(dict)
@@ -35,6 +37,7 @@ def parameter_warnings(survey: Survey) -> Iterator[Finding]:
             yield Finding(f"{value} is read as text", key, doubt)
         values[name][token(value)] = value
     values = dict(values)
+    yield from _lost_values(survey.campaign)
     yield from _strangers(survey.campaign)
     yield from _never_set(survey.campaign, values)
     yield from _idle_factors(survey.campaign, values)
@@ -49,6 +52,29 @@ def _doubtful_text(value: Scalar) -> str | None:
     return None
 
 
+def _lost_values(campaign: Campaign) -> Iterator[Finding]:
+    """Slips of punctuation that leave valid YAML, and a comparison without its arms."""
+    for key, name, value in all_settings(campaign):
+        if value is None and re.search("[:=]", name):
+            message = "this is read as a parameter with no value"
+            yield Finding(message, key, "write `key: value`, with a space after the colon")
+    for name, claim in campaign.claims.items():
+        for section in ("compare", "ablate", "across"):
+            given = getattr(claim, section)
+            for parameter, values in given.items() if isinstance(given, dict) else ():
+                key, baseline = ("claims", name, section, parameter), campaign.defaults
+                if values == (None,) and parameter not in baseline:
+                    message = "this is read as a parameter with no value"
+                    yield Finding(message, key, "list a parameter's values in `[ ]`")
+                elif _is_several(*values) and not _is_several(baseline.get(parameter)):
+                    message = f"`{values[0]}` is read as one value"
+                    yield Finding(message, key, "for several, list each in `[ ]`")
+
+
+def _is_several(first: Scalar, *others: Scalar) -> bool:
+    return not others and isinstance(first, str) and bool(_SEVERAL.fullmatch(first))
+
+
 def _strangers(campaign: Campaign) -> Iterator[Finding]:
     """Parameters that claims set, and that neither `defaults` nor any experiment knows."""
     known = set(campaign.defaults)
@@ -61,7 +87,7 @@ def _strangers(campaign: Campaign) -> Iterator[Finding]:
     for name, key in (contrasted | fixed).items():
         if name in known:
             continue
-        close = _close(name, known)
+        close = near_miss(name, known)
         # Arms often differ in a mere label, but a fixed label changes nothing.
         if close or (name in fixed and campaign.defaults):
             message = f"`{name}` matches nothing in `defaults` or in any experiment"
@@ -94,9 +120,9 @@ def _idle_factors(campaign: Campaign, values: Values) -> Iterator[Finding]:
                 continue
             text = as_argument(value)
             unlisted = [as_argument(v) for spelling, v in taken.items() if spelling not in listed]
-            if close := _close(text, unlisted):
+            if close := near_miss(text, unlisted):
                 message = f"this factor matches nothing: no run has `{parameter}={text}`"
-                yield Finding(message, (*key, text), close)
+                yield Finding(message, (*key, text), _QUOTES if text in unlisted else close)
             else:
                 spare.setdefault(f"{parameter}={text}", (*key, text))
     if spare:
@@ -138,12 +164,6 @@ def _idle(what: str, when: When, key: KeyPath, values: Values) -> Finding:
         if not any(token(value) in values[parameter] for value in wanted):
             text, taken = as_argument(wanted[0]), list(map(as_argument, values[parameter].values()))
             message = f"this {what} matches nothing: no run has `{parameter}={text}`"
-            fix = "quotes make text of a number" if text in taken else suggest(text, taken)
+            fix = _QUOTES if text in taken else suggest(text, taken)
             return Finding(message, (*key, "when", parameter), fix)
     return Finding(f"this {what} matches nothing: no run has all of its `when`", key)
-
-
-def _close(name: str, choices: Collection[str]) -> str | None:
-    folded = {choice.lower(): choice for choice in choices}
-    close = get_close_matches(name.lower(), folded, n=1, cutoff=0.74)
-    return f"did you mean `{folded[close[0]]}`?" if close else None

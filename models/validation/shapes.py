@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from runplan.models.errors import KeyPath
+from runplan.models.values import parse_name
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,16 @@ class Shape:
         """What each place holds, if it is a list."""
         lists = [t for t in self.types if get_origin(t) in (tuple, list)]
         return Shape.of(get_args(lists[0])[0]) if lists else None
+
+    @property
+    def is_name(self) -> bool:
+        """Whether one value that stands here is a name."""
+        return parse_name in self.parsers or bool(self.item and self.item.is_name)
+
+    @property
+    def has_names(self) -> bool:
+        """Whether its keys are names, unlike those of a table of parameter values."""
+        return any(Shape.of(get_args(t)[0]).is_name for t in self.types if get_origin(t) is dict)
 
     def child(self, part: str | int) -> "Shape | None":
         if isinstance(part, int) and self.item:

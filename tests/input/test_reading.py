@@ -8,6 +8,7 @@ from runplan.api.load import load, load_plan
 from runplan.models import yaml_events
 from runplan.models.errors import InputError, dotted
 from runplan.models.limits import MAX_FILE_BYTES
+from runplan.models.ways import time_factor
 from runplan.models.yaml_data import parse_yaml
 from runplan.readers.campaign import read_campaign
 from tests.support import REPOSITORY
@@ -77,6 +78,29 @@ def test_scalars_are_those_of_yaml_1_2() -> None:
     assert data == ["no", 0.0001, 10, 31, "2027-01-04", "1:30", "1", None, True, "😀"]
 
 
+def test_a_name_that_looks_like_a_number_stays_as_written(tmp_path: Path) -> None:
+    text = CLEAN.replace("gpus: 4", "gpus: 04, <<: {account: 0123}").replace("train", "1e3")
+    text += "  4.1: {needs: [1e3]}\n  4.10: {needs: [1e3], with: {01: 01}}\n"
+    campaign = load(saved(tmp_path, text))
+    assert (campaign.pools["café"].gpus, campaign.pools["café"].account) == (4, "0123")
+    assert (list(campaign.experiments), list(campaign.claims)) == (["1e3"], ["main", "4.1", "4.10"])
+    assert campaign.claims["4.10"].with_ == {"01": 1}
+
+
+def test_a_factor_for_null_outlasts_an_override(tmp_path: Path) -> None:
+    text = CLEAN.replace("2h", "2h\n    factors: {clip: {null: 0.5, 1e-1: 2}}")
+    factors = load(saved(tmp_path, text), ["deadline=+1d"]).experiments["train"].factors
+    assert time_factor(factors, {"clip": None}, {}) == 0.5
+    assert time_factor(factors, {"clip": 0.1}, {}) == 2
+
+
+def test_an_override_that_nearly_spells_a_default_is_a_warning(tmp_path: Path) -> None:
+    path = saved(tmp_path, CLEAN + "defaults: {model: 1b}\n")
+    (warning,) = read_campaign(path, ["defaults.modle=7b"]).warnings
+    assert (warning.file, warning.fix) == ("--set", "did you mean `model`?")
+    assert read_campaign(path, ["defaults.model=7b", "defaults.gate=true"]).warnings == ()
+
+
 def test_all_errors_come_together_each_at_its_line(tmp_path: Path) -> None:
     text = CLEAN.replace("10d", "2026-01-01").replace("2h", "2\n    after: trian")
     text += "    seed: 3\n    needs: train\n    compare: {a: [1, {b: 2}]}\n    ablate: {lr: [1]}\n"
@@ -115,6 +139,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         (CLEAN.replace("required", "requierd"), 11, "did you mean `required`"),
         (CLEAN + "    compare: {n: [1,000, 20]}\n", 13, "splits it in two"),
         (CLEAN + "    alternatives: {a: {with: {}, signal: 2}}\n", 13, "not a share"),
+        (CLEAN + '  1: {needs: train}\n  "1": {needs: train}\n', 14, "duplicate key"),
+        (CLEAN + "timezone: UTC+2\n", 13, "by a city"),
         (CLEAN + "---\nname: b\n", 14, "second document"),
         ("a: &a [*a]\n", 1, "no finished"),
         ("a: " + "[" * 5000, 1, "nested"),

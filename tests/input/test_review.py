@@ -141,6 +141,15 @@ WARNINGS = [
     ("", f"{T}.not_before=10d", f"{T}.not_before=9d", f"{T}.not_before", "no time"),
     (f"{C}.same_scale=g", "", "claims.d={needs: t, same_scale: g}", f"{C}.same_scale", "no other"),
     ("", "defaults.n=10,000", "defaults.n=512,256", "defaults.n", "10000"),
+    ("", f"{C}.compare.model=1b, 7b", f"{C}.compare.model=[1b, 7b]", f"{C}.compare.model",
+     "one value"),
+    ("", f"{C}.across.steps=1..5", f"{C}.across.steps=5", f"{C}.across.steps", "one value"),
+    (f"{C}.ablate.b=9,95", "defaults.b=9", "defaults.b=9,99", f"{C}.ablate.b", "one value"),
+    ("", f"{C}.compare={{model: 1b, big}}", f"{C}.compare={{model: null}}", f"{C}.compare.big",
+     "no value"),
+    ("", "defaults+={lr:1}", "defaults+={lr: null}", "defaults.lr:1", "space after the colon"),
+    (f"{T}.factors={{v: {{1: 2}}}}", "defaults.v='1'", "defaults.v=1", f"{T}.factors.v.1",
+     "quotes"),
 ]  # fmt: skip
 
 
@@ -169,6 +178,14 @@ def test_warning(shared: str, bad: str, good: str, key: str, phrase: str) -> Non
 def test_a_broken_experiment_does_not_hide_the_errors_of_others() -> None:
     found = reviewed("experiments.u={time: 1h, after: u}", f"{C}.ablate={{gate: [true]}}")
     assert {dotted(e.key) for e in found.errors} == {"experiments.u.after", f"{C}.ablate.gate"}
+
+
+def test_jobs_are_counted_only_until_they_pass_the_limit() -> None:
+    # Each arm is 1,000 seeds of 900 one-minute jobs: two make 1,800,000, and three 2,700,000.
+    cut = f"{LAB}.max_time=1m | {T}={{time: 900m, resumable: true, restart: 0}} | {C}.seeds=1000"
+    assert reviewed(cut, f"{C}.compare.steps=[1, 2]").errors == ()
+    (error,) = reviewed(cut, f"{C}.compare.steps={TEN}").errors
+    assert (dotted(error.key), error.message.split()[0]) == (T, "2,700,000")
 
 
 def chain(length: int, first_after: list[str]) -> Campaign:

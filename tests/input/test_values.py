@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -80,3 +81,8 @@ def test_ids_are_safe_and_equal_only_for_equal_runs(name: str, one: Any, other: 
     tokens = [{key: token(value) for key, value in config.items()} for config in (one, other)]
     assert re.fullmatch(r"\w[\w.=+-]{0,199}", ids[0], re.ASCII)
     assert (ids[0].lower() == ids[1].lower()) == (tokens[0] == tokens[1])
+
+
+def test_numpy_numbers_are_parameters() -> None:
+    found = [values.parse_scalar(number) for number in (np.int64(3), np.float32(0.5))]
+    assert [(type(number), number) for number in found] == [(int, 3), (float, 0.5)]
