@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 ORDER_OF_USE = (
     "init estimate cost check plan why risk frontier report export status replan whatif own-vs-rent"
 )
+_STANDARD_ERROR = 2
 
 
 def main() -> NoReturn:
@@ -31,7 +32,10 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.stdout, sys.stderr = _forgiving(sys.stdout), _forgiving(sys.stderr)
     # Until here the process has only computed, so its CPU time is about its age.
-    code = run(sys.argv[1:], began=time.monotonic() - time.process_time())
+    try:
+        code = run(sys.argv[1:], began=time.monotonic() - time.process_time())
+    except OSError:  # An error is on standard error, but its JSON form could not be written.
+        code = ExitCode.BAD_INPUT
     if threading.active_count() > 1:
         os._exit(code)  # Python's shutdown would wait for a solver's thread, or crash it.
     gc.freeze()  # Spares the shutdown a walk over every object.
@@ -112,13 +116,24 @@ def _usage_finding(error: typer.TyperException, arguments: Sequence[str]) -> Fin
 
 
 class _ClosablePipe(io.FileIO):
-    """Drops what is written once the reader has left, so that the command still finishes."""
+    """Drops what is written once the reader has left, so that the command still finishes.
+
+    Any other failure, such as a full disk, is raised once, so that reporting it cannot fail too.
+    """
+
+    has_failed = False
 
     def write(self, data: "ReadableBuffer", /) -> int:
         try:
-            return super().write(data)
+            return memoryview(data).nbytes if self.has_failed else super().write(data)
         except BrokenPipeError:
             return memoryview(data).nbytes
+        except OSError as error:
+            self.has_failed = True
+            if self.name == _STANDARD_ERROR:  # There is nowhere left to say so.
+                return memoryview(data).nbytes
+            cause = f"cannot be written: {error.strerror}"
+            raise OSError(error.errno, cause, "standard output") from None
 
 
 def _forgiving(stream: TextIO | None) -> TextIO:

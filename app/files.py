@@ -13,6 +13,7 @@ from typing import Any
 
 from runplan.models.errors import Finding, InputError
 from runplan.models.plan import Job, Plan
+from runplan.models.values import shell_text
 
 PLAN_FILE = "plan.json"
 HISTORY = "history"
@@ -65,7 +66,7 @@ def write_plan(plan: Plan, out: Path, campaign_file: Path | None = None) -> Path
     """Writes `out/plan.json`. The old one goes to `out/history/` unless planning can remake it."""
     path = out / PLAN_FILE
     if campaign_file is not None and campaign_file.is_file():
-        relative = os.path.relpath(campaign_file.resolve(), out.resolve())
+        relative = shell_text(os.path.relpath(campaign_file.resolve(), os.path.realpath(out)))
         plan = plan.model_copy(update={"campaign_file": relative})
     text = plan_text(plan)
     if path.is_file() and (plan.now_minute is not None or _facts_in(path) != 0):

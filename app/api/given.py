@@ -10,6 +10,7 @@ from runplan.models.errors import InputError
 from runplan.models.overrides import apply_overrides
 from runplan.models.plan import Plan
 from runplan.models.validation.review import review
+from runplan.models.values import shell_text
 from runplan.readers.campaign import LoadedCampaign, read_campaign
 from runplan.readers.plan import read_plan
 from runplan.readers.text import FilePath
@@ -39,4 +40,4 @@ def plan_path(path: FilePath) -> Path:
 
 def listed_overrides(overrides: Sequence[str]) -> tuple[str, ...]:
     """One `KEY=VALUE` may stand alone, where it would pass for a sequence of letters."""
-    return (overrides,) if isinstance(overrides, str) else tuple(overrides)
+    return tuple(map(shell_text, [overrides] if isinstance(overrides, str) else overrides))

@@ -1,5 +1,6 @@
 """Opens the plan that a command describes, and tells when its campaign file has moved on."""
 
+import os
 from pathlib import Path
 
 from runplan.api.given import given_plan, plan_path
@@ -21,9 +22,10 @@ def campaign_file_of(plan: Plan, path: Path) -> Path | None:
     """The file that the plan at `path` was made from, if it is still there."""
     if plan.campaign_file is None:
         return None
-    file = (plan_path(path).parent.resolve() / plan.campaign_file).resolve()
-    if not file.is_file():
+    file = plan_path(path).parent.resolve() / plan.campaign_file
+    if not os.path.isfile(file):  # noqa: PTH113 (`Path.is_file` raises in a closed folder)
         return None
+    file = file.resolve()
     return file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
 
 

@@ -35,7 +35,7 @@ def read_bytes(path: FilePath, *, max_bytes: int = MAX_FILE_BYTES) -> bytes:
     label = file_label(path)
     try:
         if str(path) == STANDARD_INPUT:
-            content = sys.stdin.buffer.read(max_bytes + 1)
+            content = sys.stdin.buffer.read(max_bytes + 1) if sys.stdin else b""
         else:
             with Path(path).open("rb") as file:
                 content = file.read(max_bytes + 1)

@@ -101,6 +101,30 @@ def test_a_closed_pipe_changes_no_exit_code(folder: Path, arguments: list[str], 
     assert done.returncode == code
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("arguments", [["--help"], ["plan", "absent.yaml", "--json"]])
+def test_a_full_disk_under_the_output_is_one_error(folder: Path, arguments: list[str]) -> None:
+    with Path("/dev/full").open("w") as full:
+        command = [*PROGRAM, *arguments]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, check=False)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs file names of any bytes")
+def test_bytes_that_the_locale_lacks_leave_a_plan_that_opens(folder: Path) -> None:
+    name = os.fsdecode(b"caf\xe9.yaml")
+    write_campaign(make_campaign(), Path(name))
+    assert run_cli("plan", name, "--set", "defaults.a=\udce9", "--work-limit", 0.1).code == 0
+    assert Path("plan/report.html").is_file()
+    assert run_cli("check", "--plan", "plan").code == 0
+
+
+def test_a_loop_of_links_is_bad_input(folder: Path) -> None:
+    write_campaign(make_campaign())
+    Path("loop").symlink_to("loop")
+    assert run_cli("plan", "--out", "loop", "--work-limit", 0.1).code == 2
+
+
 def test_letters_that_the_terminal_lacks_are_no_error(folder: Path) -> None:
     Path("campaign.yaml").write_text(json.dumps(make_campaign(name="論文").as_written()))
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
