@@ -144,7 +144,8 @@ def _with_expected_end(job: Job, earlier: list[Job], lengths: _Lengths) -> Job:
         return job
     minutes = round_up((1 - done) * length) + lengths.lost(job)
     pool = lengths.campaign.pools.get(job.pool or "")
-    longest = whole_minutes(pool.max_time) if pool and pool.max_time else minutes
+    # A `max_time` that was lowered since it began does not stop it.
+    longest = max(whole_minutes(pool.max_time), job.minutes) if pool and pool.max_time else minutes
     if minutes > longest and lengths.campaign.experiments[job.experiment].resumable:
         stopped = {"end_minute": job.start_minute + longest, "segments": job.segment + 1}
         return job.model_copy(update=stopped)

@@ -103,3 +103,10 @@ def test_a_job_is_timed_in_the_pool_where_it_ran(fast, slow, ran_on):
     plan = planned(seeds(2, pools={"a": {"gpus": 2} | fast, "b": {"gpus": 1, "speed": 0.5} | slow}))
     new = replanned(plan, [row(plan, "train.s1", "COMPLETED", 0, 20, **ran_on)], now=20).plan
     assert (new.time_scale, jobs(new, "done")[0].pool) == ({}, "b")
+
+
+def test_a_lower_max_time_does_not_cut_a_job_that_is_running():
+    plan = planned(long_run(pools={"lab": {"gpus": 1}}))
+    rows = [row(plan, "train.s1", "RUNNING", 0)]
+    new = replanned(plan, rows, now=5, overrides=["pools.lab.max_time=12h"]).plan
+    assert (hours(new, "running"), hours(new, "planned")) == ([30], [])
