@@ -82,7 +82,9 @@ class Tariff:
     def _add_pool(self, name: str, pool: Pool, sizes: Steps, widths: set[int]) -> None:
         self._gpus[name] = self._capacity(f"GPUs of {name}", sizes)
         if pool.max_jobs is not None:
-            self._jobs[name] = self._capacity(f"job slots of {name}", [(0, pool.max_jobs)])
+            # Each job takes a GPU, and the bound should not count slots in an outage.
+            slots = [(minute, min(size, pool.max_jobs)) for minute, size in sizes]
+            self._jobs[name] = self._capacity(f"job slots of {name}", slots)
         if pool.gpu_hours is not None:
             self._quota[name] = self._quota_of(Budget(f"GPU-hours of {name}", pool.gpu_hours))
         if pool.gpus_per_node:

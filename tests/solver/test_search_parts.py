@@ -189,6 +189,20 @@ def test_units_that_two_gpus_have_no_time_to_spend_do_not_count(grants, units):
     assert problem.budgets[problem.allowances[0].total].limit == pytest.approx(units)
 
 
+def test_the_bound_counts_no_job_slots_in_an_outage():
+    # One job at a time for 10 of the 20 hours: 10 claims of an hour, worth 1 each.
+    closed = {"from": "0h", "until": "10h", "gpus": 0}
+    problem = compiled(
+        deadline="20h",
+        pools={"lab": {"gpus": 8, "max_jobs": 1, "changes": [closed]}},
+        experiments={f"run{n}": {"time": "1h"} for n in range(20)},
+        claims={f"c{n}": {"weight": 1, "needs": f"run{n}"} for n in range(20)},
+    )
+    selector = Selector(Ranking(problem, Goal()), 0)
+    selector.aim(Rank.SCORE, {})
+    assert selector.relax(work(1)).bound == pytest.approx(10)
+
+
 def test_tasks_come_after_all_that_they_wait_for():
     names = [f"step{n}" for n in range(2000)]
     experiments = {"step0": {"time": "1m"}}
