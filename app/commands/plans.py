@@ -8,13 +8,19 @@ from runplan.commands import output
 from runplan.models.errors import Finding, InputError
 from runplan.models.plan import Plan
 from runplan.readers.campaign import read_campaign
+from runplan.solver.verifier.verify import verify
 from runplan.terminal import words
 
 
 def open_plan(path: Path) -> Plan:
-    """The plan in a file or a folder, with a warning if it is out of date."""
+    """The plan in a file or a folder, with a warning if it is out of date or was edited amiss."""
     plan = given_plan(path)
     output.warn(changes_since(plan, campaign_file_of(plan, path)))
+    # Not refused, so that a later and stricter verifier locks no plan away.
+    if faults := verify(plan):
+        message = f"this plan fails its check: {faults[0].removesuffix('.')}"
+        fix = "`runplan check --plan` lists every fault"
+        output.warn([Finding(message, fix=fix, file=str(plan_path(path)))])
     return plan
 
 

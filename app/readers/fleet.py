@@ -7,6 +7,7 @@ from runplan.models.errors import Finding, InputError
 from runplan.models.fleet import Fleet, FleetOptions
 from runplan.models.fleet_prices import Pricing
 from runplan.models.fleet_rules import fleet_errors, options_errors
+from runplan.models.validation.shapes import Shape
 from runplan.readers.catalog import read_catalog
 from runplan.readers.documents import Document, read_document
 from runplan.readers.text import FilePath
@@ -23,7 +24,7 @@ class LoadedFleet:
 def read_fleet(
     path: FilePath, catalogs: Sequence[FilePath] = (), *, with_campaign: bool = False
 ) -> LoadedFleet:
-    document = _unwrapped(read_document(path))
+    document = _unwrapped(read_document(path, Shape.of(FleetOptions)))
     keys = document.data.keys() if isinstance(document.data, dict) else set()
     if {"claims", "experiments"} <= keys:
         raise document.error([Finding("this is a campaign, not a fleet file")])

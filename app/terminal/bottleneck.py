@@ -107,7 +107,7 @@ def _uses(found: Bottleneck) -> Iterator[RenderableType]:
     yield heading("Use of each limit")
     yield table(map(use_row, found.uses), ["", "used", "of", ""], "<>>>")
     for load in (load for load in found.loads if load.room):
-        text = f"{load.pool} is busy for {words.percent(load.gpu_hours / load.room)} of its time"
+        text = f"{load.pool} is busy for {words.percent(load.gpu_hours / load.room)} of the time to the deadline"
         if load.idle > _IDLE_SHARE * load.room:
             text += f": {words.gpu_hours(load.idle)} lie idle"
         yield Hanging(f"{text}.", 2, 4)

@@ -76,6 +76,8 @@ def _job_fault(job: Job, plan: Plan, ids: set[str], planned: set[str]) -> str | 
         return f"`{job.id}` ends before it starts, or at an impossible time"
     if not 0 <= job.gpus <= MAX_GPUS or not 1 <= job.segment <= job.segments:
         return f"`{job.id}` has an impossible number of GPUs or segments"
+    if job.is_fact and plan.now_minute is None:
+        return f"`{job.id}` is {job.state}, but the plan has no `now_minute`"
     if job.is_fact:  # It may be of an experiment or a pool that the campaign has since lost.
         return None
     if job.id in planned:

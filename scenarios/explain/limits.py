@@ -1,13 +1,13 @@
 """The limits of a campaign that could be raised, and the `--set` flags that raise them."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from runplan.models.campaign import Campaign
 from runplan.models.clock import Clock, is_date
 from runplan.models.experiments import Case, Experiment
-from runplan.models.limits import MAX_HORIZON_DAYS
+from runplan.models.limits import MAX_AMOUNT, MAX_GPUS, MAX_HORIZON_DAYS
 from runplan.models.overrides import apply_overrides
 from runplan.models.pools import Grant, Pool, Resource
 from runplan.models.values import whole_minutes
@@ -76,8 +76,14 @@ def limits_of(campaign: Campaign, clock: Clock) -> list[Limit]:
     for name, pool in campaign.pools.items():
         limits += _of_pool(campaign, name, pool)
     limits += _resources(campaign.resources, None)
+    limits = [replace(x, ample=min(x.ample, _most(x.kind) - x.present)) for x in limits]
     usable = (x for x in limits if '"' not in f"{x.owner}{x.resource}" and x.ample > 0)
     return sorted(usable, key=lambda limit: limit.kind in LAST_RESORTS)
+
+
+def _most(kind: Kind) -> float:
+    """What a campaign file would still accept."""
+    return MAX_GPUS if kind in ("gpus", "outage") else MAX_AMOUNT
 
 
 def key_of(*parts: str | int) -> str:

@@ -93,6 +93,21 @@ def test_a_fault_that_comes_of_a_missing_override_says_so() -> None:
     assert runplan.check("campaign.yaml", plan=PLAN, overrides=repeated).ok
 
 
+def test_a_plan_that_was_edited_amiss_is_described_with_a_warning() -> None:
+    planned()
+    assert "fails its check" not in run_cli("status").stderr
+    PLAN.write_text(json.dumps(json.loads(PLAN.read_text()) | {"score": 99}))
+    outcome = run_cli("status")
+    assert (outcome.code, "fails its check" in outcome.stderr) == (0, True)
+
+
+def test_limits_at_their_largest_are_not_raised_past_it() -> None:
+    overrides = ["budget.gpu_hours=1e15", "pools.lab.gpus=10000000", "deadline=1m"]
+    flags = [word for override in overrides for word in ("--set", override)]
+    planned()
+    assert run_cli("plan", "--work-limit", 1, *flags).code == 3
+
+
 def test_a_damaged_plan_is_refused() -> None:
     planned()
     PLAN.write_text(PLAN.read_text()[:200])

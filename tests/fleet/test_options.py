@@ -244,6 +244,12 @@ def test_a_faulty_option_is_named_with_its_line(option: dict[str, Any], named: s
         compared({"it": option})
 
 
+def test_an_option_named_like_a_number_keeps_its_name() -> None:
+    Path("fleet.yaml").write_text("options:\n  3.10: {pools: {cloud: {gpus: 4, price: 2}}}\n")
+    result = own_vs_rent(make_campaign(**CAMPAIGN), fleet="fleet.yaml", work_limit=1, workers=1)
+    assert [outcome.label for outcome in result.outcomes] == ["3.10"]
+
+
 def test_bought_nodes_need_their_years() -> None:
     with pytest.raises(InputError, match="years: this is missing"):
         compared({"buy": BUY}, years=None)

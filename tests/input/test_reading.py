@@ -178,6 +178,7 @@ def test_an_error_in_an_override_is_not_blamed_on_the_file(tmp_path: Path) -> No
         ('"pool": "lab"', '"pool": "gone"', "unknown pool"),
         ('"id": "train.smoke"', '"id": "../x; y"', "its id"),
         ('"start_minute": 10,', '"start_minute": 99999,', "ends before"),
+        ('"state": "planned"', '"state": "done"', "no `now_minute`"),
         ('"name": "beats-baseline"', '"name": "other"', "unknown"),
         ('"alternative": null', '"alternative": "tiny"', "no such level"),
     ],
