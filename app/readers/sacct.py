@@ -100,6 +100,9 @@ class _Reader:
         job_id, _, step = step_id.partition(".")
         if step[:1].isdigit() and job_id in self._steps:
             self._steps[job_id][cells.get("jobname", step)] = values.parse_state(cells["state"])
+        elif step == "batch" and job_id in self._steps:
+            # It tells a job that ran no steps from a ledger that lists none.
+            self._steps[job_id][".batch"] = cells["state"]
 
     def _entry(self, job_id: str, cells: Cells, record: Record) -> Entry:
         state, name = values.parse_state(cells["state"]), cells.get("jobname", "")

@@ -56,8 +56,9 @@ def _records(job: dict[str, Any]) -> Iterator[Record]:
     yield Record(0, cells)
     for number, step in enumerate(_list(job, "steps")):
         name = _text(_at(step, "step", "name"))
-        if name not in ("", "batch", "extern") and (state := _state(_at(step, "state"))):
-            yield Record(0, {"jobid": f"{job_id}.{number}", "jobname": name, "state": state})
+        if name not in ("", "extern") and (state := _state(_at(step, "state"))):
+            step_id = f"{job_id}.{name if name == 'batch' else number}"
+            yield Record(0, {"jobid": step_id, "jobname": name, "state": state})
 
 
 def _job_id(job: dict[str, Any]) -> str:

@@ -42,20 +42,32 @@ class JobNames:
 
     def jobs_of(self, entry: Entry) -> list[Job]:
         """The job in the place where it ran, then any that share its GPU. None for a stranger."""
-        job = self._known(entry) or self._by_id.get(entry.name) or self._unplanned(entry.name)
+        job = self._known(entry) or self._named(entry.name)
         if job is None:
             return []
-        guests = {
-            j.id: j
-            for j in self._guests.get((job.id, job.start_minute, job.ledger_id, job.is_fact), ())
-            if not any(_ran_together(entry, own) for own in self._table_rows.get(j.id, ()))
-        }
-        for name in run_steps(entry, job, self._expansion.campaign):
-            if name in self._by_id and name != job.id:
-                guests.setdefault(name, self._by_id[name])
+        planned = self._guests.get((job.id, job.start_minute, job.ledger_id, job.is_fact), [])
+        guests = self._guests_of(job, entry, planned)
         host = self._as_it_ran(job, entry)
-        shared = {"host": host.id, "gpus": 0, "pool": host.pool}
-        return [host, *(guest.model_copy(update=shared) for guest in guests.values())]
+        if len(guests) != len(planned):
+            host = host.model_copy(update={"sharing": len(guests) + 1 if guests else None})
+        shared = {"host": host.id, "gpus": 0, "pool": host.pool, "sharing": host.sharing}
+        return [host] + [
+            guest.model_copy(update=shared)
+            for guest in guests
+            if not any(_ran_together(entry, own) for own in self._table_rows.get(guest.id, ()))
+        ]
+
+    def _named(self, name: str) -> Job | None:
+        return self._by_id.get(name) or self._unplanned(name)
+
+    def _guests_of(self, host: Job, entry: Entry, planned: list[Job]) -> list[Job]:
+        """Steps win over the plan: a job that was queued before a re-plan holds its old runs."""
+        steps = run_steps(entry, host, self._expansion.campaign)
+        known = {job.id: job for job in planned}
+        is_listed = bool(steps) and not any(name.endswith("+") for name in steps)
+        names = steps if is_listed else {**known, **steps}
+        found = (known.get(name) or self._named(name) for name in names if name != host.id)
+        return [job for job in found if job and job.experiment == host.experiment]
 
     def _known(self, entry: Entry) -> Job | None:
         """The fact that the row repeats. Either may come from a table, and so have no id."""

@@ -3,6 +3,7 @@
 import pytest
 
 from runplan.models.errors import InputError
+from runplan.readers.ledger import read_ledger
 from tests.support import make_campaign
 from tests.tracking import stories
 from tests.tracking.stories import HOUR, as_planned, hours, ids, jobs, planned, row, seeds
@@ -76,7 +77,8 @@ def test_runs_on_a_shared_gpu_follow_their_host(shared):
 @pytest.mark.parametrize("passed", ["train.s1", "train.s2"])
 def test_one_run_can_fail_alone_on_a_shared_gpu(shared, passed):
     (host,) = [job.id for job in shared.jobs if job.host is None]
-    rows = [row(shared, host, "FAILED", 0, 13, steps={passed: "COMPLETED"}, gpus=1)]
+    steps = {"train.s1": "FAILED", "train.s2": "FAILED", passed: "COMPLETED"}
+    rows = [row(shared, host, "FAILED", 0, 13, steps=steps, gpus=1)]
     first = replanned(shared, rows, now=13, overrides=["budget.gpu_hours=23"]).plan
     assert (ids(first, "done"), hours(first, "planned"), first.gpu_hours) == ([passed], [10], 23)
     assert replanned(first, rows, now=13).plan == first
@@ -91,6 +93,19 @@ def test_a_table_gives_each_run_on_a_shared_gpu_its_own_outcome(shared, passed):
     assert (ids(first, "done"), hours(first, "planned"), first.gpu_hours) == ([passed], [10], 23)
     assert len(first.facts) == 2
     assert replanned(first, rows, now=13).plan == first
+
+
+@pytest.mark.parametrize(("steps", "done"), [(["1.batch|batch"], 1), ([], 2)])
+def test_a_job_that_was_queued_alone_does_not_finish_the_runs_planned_beside_it(
+    shared, steps, done, tmp_path
+):
+    (host,) = [job.id for job in shared.jobs if job.host is None]
+    rest = "|COMPLETED|2027-01-04T00:00:00|2027-01-04T10:00:00|10:00:00|gres/gpu=1"
+    lines = ["JobID|JobName|State|Start|End|Elapsed|AllocTRES"]
+    (tmp_path / "sacct").write_text("\n".join(lines + [n + rest for n in (f"1|{host}", *steps)]))
+    new = replanned(shared, list(read_ledger(tmp_path / "sacct").entries), now=10).plan
+    # Alone it takes its stated 10 hours. With no steps to say so, it is taken for the shared 13.
+    assert (len(ids(new, "done")), new.time_scale) == (done, {} if steps else {"train": 0.7692})
 
 
 def test_a_table_that_repeats_sacct_changes_no_fact(shared):
