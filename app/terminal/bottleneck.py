@@ -107,7 +107,8 @@ def _uses(found: Bottleneck) -> Iterator[RenderableType]:
     yield heading("Use of each limit")
     yield table(map(use_row, found.uses), ["", "used", "of", ""], "<>>>")
     for load in (load for load in found.loads if load.room):
-        text = f"{load.pool} is busy for {words.percent(load.gpu_hours / load.room)} of the time to the deadline"
+        busy = words.percent(load.gpu_hours / load.room)
+        text = f"{load.pool} is busy for {busy} of the time to the deadline"
         if load.idle > _IDLE_SHARE * load.room:
             text += f": {words.gpu_hours(load.idle)} lie idle"
         yield Hanging(f"{text}.", 2, 4)
