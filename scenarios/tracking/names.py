@@ -74,7 +74,13 @@ class JobNames:
         start = self._clock.minute_of(entry.start) if entry.start else None
         facts, ledger_id = self._facts.get((entry.name, start), {}), ledger_id_of(entry)
         unnamed = facts.get(None) if ledger_id else next(iter(facts.values()), None)
-        return facts.get(ledger_id) or unnamed
+        fact = facts.get(ledger_id) or unnamed
+        if fact and fact.state == "failed" and not fact.cause and entry.start and not ledger_id:
+            # A crash and its retry may begin in the same minute.
+            starts = (row.start for row in self._table_rows[entry.name] if row.start)
+            if any(s < entry.start and self._clock.minute_of(s) == start for s in starts):
+                return None
+        return fact
 
     def _as_it_ran(self, job: Job, entry: Entry) -> Job:
         """The ledger's partition and GPUs win. A site that does not account for GPUs reports 0."""

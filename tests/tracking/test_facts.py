@@ -226,3 +226,12 @@ def test_four_replans_with_a_ledger_of_the_last_days_alone_keep_every_fact():
         plan, since = replanned(plan, rows, now).plan, now
     assert [len(jobs(plan, s)) for s in ("done", "failed", "running", "planned")] == [6, 1, 1, 1]
     assert (plan.gpu_hours, plan.finish_minute) == (90, 90 * HOUR)
+
+
+def test_a_retry_in_the_minute_of_the_crash_is_the_job_as_planned_again():
+    plan = planned(long_run())
+    crash = row(plan, "train.s1", "FAILED", 0, 0.001, id="train.s1")
+    uncut = replanned(plan, [crash], now=0.01, overrides=["experiments.train.time=10h"]).plan
+    retry = row(plan, "train.s1", "COMPLETED", 0.01, 10, id="train.s1")
+    new = replanned(uncut, [crash, retry], now=10).plan
+    assert (hours(new, "done"), hours(new, "planned")) == ([10], [])
