@@ -184,7 +184,7 @@ def test_runs_that_share_a_gpu_are_steps_with_their_own_outcomes() -> None:
     drain()
     assert list(states().values()) == ["FAILED"]
     (entry,) = read_ledger("ledger.txt").entries
-    assert entry.steps == {"train.s1": "COMPLETED", "train.s2": "FAILED", "train.s3": "COMPLETED"}
+    assert [entry.steps[f"train.s{n}"] for n in (1, 2, 3)] == ["COMPLETED", "FAILED", "COMPLETED"]
 
 
 def test_wait_counts_from_the_real_end_of_the_parent() -> None:

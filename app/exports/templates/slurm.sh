@@ -136,6 +136,7 @@ drop() {
 # A job that the plan has as running, under the Slurm id $2 if the ledger gave one.
 running() {
   wanted[$1]=1
+  [[ ${live[$1]} ]] && note queued
   id_of[$1]=${live[$1]:-${2:-${last[$1]%% *}}}
 }
 
