@@ -39,12 +39,11 @@ class Begun(NamedTuple):
 
     def minutes_left(self, way: Way, ways: list[Way], restart: int) -> int:
         """Each job counts as a share of the run's length where it ran."""
-        lengths = {other[:3]: other.minutes for other in ways if other.sharing == 1}
-        done = sum(
-            (job.minutes - restart * (job.segment > 1))
-            / lengths.get((job.mode, job.pool, job.gpus), way.minutes)
-            for job in self.jobs
-        )
+        lengths = {(*other[:3], other.sharing): other.minutes for other in ways}
+        done = 0.0
+        for job in self.jobs:
+            place = job.mode, job.pool, 1 if job.host else job.gpus, job.sharing or 1
+            done += (job.minutes - restart * (job.segment > 1)) / lengths.get(place, way.minutes)
         left = round_up((1 - done) * way.minutes)
         return left if left > 0 else math.ceil(_OVERRUN_SHARE * way.minutes)
 
@@ -53,6 +52,7 @@ class History:
     def __init__(self, expansion: Expansion, situation: Situation) -> None:
         self.expansion = expansion
         self.facts = situation.facts
+        self._planned_trials = situation.previous.sweeps if situation.previous else {}
         self.live = [job for job in self.facts if job.state != "failed"]
         self.smoke_tests = {job.experiment: job for job in self.live if job.smoke}
         self.started = {job.experiment for job in self.live if not job.smoke}
@@ -72,13 +72,30 @@ class History:
         return parents
 
     def trials_read(self) -> dict[str, int]:
-        """The sweeps that a run has begun to read, each with the trials that were done for it."""
+        """The sweeps that a run has begun to read, each with the trials that it read.
+
+        A trial may have finished that the plan had given up, as when one before it failed.
+        """
+        by_id = {job.id: job for job in self.live if job.trial}
         counts: dict[str, int] = {}
-        for run in self.runs:
-            for parent in self.expansion.parents(run):
-                if parent.trial and (parent in self.runs or self.expansion.is_in_hand(parent)):
-                    counts[parent.experiment] = max(counts.get(parent.experiment, 0), parent.trial)
+        for run, begun in self.runs.items():
+            awaited = [by_id[name] for name in begun.jobs[0].after if name in by_id]
+            for name, done in self._trials_done(run).items():
+                named = [job.trial or 0 for job in awaited if job.experiment == name]
+                meant = max([self._planned_trials.get(name, 0), *named])
+                if read := min(done, meant or done):
+                    counts[name] = max(counts.get(name, 0), read)
         return counts
+
+    def _trials_done(self, run: Run) -> dict[str, int]:
+        """For each sweep that the run reads, its trials before the first that is lacking."""
+        done: dict[str, int] = {}
+        for parent in (parent for parent in self.expansion.parents(run) if parent.trial):
+            is_there = parent in self.runs or self.expansion.is_in_hand(parent)
+            trials = self.expansion.campaign.experiments[parent.experiment].trials
+            most = trials.high if is_there and trials else (parent.trial or 1) - 1
+            done[parent.experiment] = min(most, done.get(parent.experiment, most))
+        return done
 
     def uses(self, run: Run) -> Mapping[str, float]:
         """A run keeps the resources of the mode that it began in."""

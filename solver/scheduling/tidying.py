@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from runplan.solver.effort import Effort
-from runplan.solver.problem import Route
+from runplan.solver.problem import NEVER, Route
 from runplan.solver.ranking import required_finish
 from runplan.solver.scheduling.draft import Draft
 from runplan.solver.scheduling.fitting import affords, fit
@@ -125,9 +125,13 @@ class _Mover:
         moved = False
         floors: dict[str | None, int] = defaultdict(int)
         hosts = {placement.host for placement in self.placed.values()}
-        for task in self._tasks(
-            sorted(self.placed, key=lambda t: (self.placed[t].start, self.standing(t)))
-        ):
+        before = self.problem.before if keeps_order else {}
+
+        def turn(task: int) -> tuple[int, ...]:
+            was = before[task].start if task in before else NEVER
+            return self.placed[task].start, was, *self.standing(task)
+
+        for task in self._tasks(sorted(self.placed, key=turn)):
             old = self.placed[task]
             is_late = (
                 old.end

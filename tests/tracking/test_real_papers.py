@@ -197,3 +197,38 @@ def test_a_void_passes_through_the_stages_that_waited_for_its_claim(void, redone
     assert ids(first, "failed") == ids(first, "planned") == redone
     again = replanned(first, as_planned(first, 20), 20).plan
     assert (ids(again, "failed"), ids(again, "planned")) == (redone, [])
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_a_trial_that_was_given_up_is_not_taken_as_read(fresh):
+    # Three trials spend 30 of the 40 GPU-hours, so the failed one cannot be run again.
+    plan = planned(
+        make_campaign(
+            budget={"gpu_hours": 40},
+            experiments={
+                "tune": {"time": "10h", "trials": "1..3"},
+                "train": {"time": "10h", "after": "tune"},
+            },
+        )
+    )
+    states = {"tune.t1": "COMPLETED", "tune.t2": "FAILED", "tune.t3": "COMPLETED"}
+    plan = replanned(plan, [row(plan, name, s, 0, 10) for name, s in states.items()], now=10).plan
+    rows = [row(plan, "train.s1", "COMPLETED", 10, 20)]
+    last = replanned(plan, rows, now=20, overrides=["deadline=+1d"], fresh=fresh).plan
+    assert (last.sweeps, last.score) == ({"tune": 1}, pytest.approx(30 * (1 / 2) / (3 / 4)))
+
+
+def test_runs_that_timed_out_on_a_shared_gpu_go_on_from_their_share():
+    # Two to a GPU take 13 hours. After 6, each has 7/13 of 10 hours left, and a restart.
+    train = {"time": "10h", "memory": 30, "share_gpu": True, "resumable": True}
+    plan = planned(
+        seeds(
+            2,
+            budget={"gpu_hours": 14},
+            pools={"lab": {"gpus": 1, "memory": 80}},
+            experiments={"train": train},
+        )
+    )
+    rows = [row(plan, "train.s1", "TIMEOUT", 0, 6)]
+    new = replanned(plan, rows, now=20, overrides=["budget.gpu_hours=50"]).plan
+    assert [job.minutes for job in jobs(new, "planned")] == [324 + 10] * 2

@@ -7,7 +7,7 @@ import pytest
 import runplan
 from runplan.scenarios.tracking.difference import difference
 from tests.support import make_campaign
-from tests.tracking.stories import WORK, as_planned, ids, pending, planned, replanned, seeds
+from tests.tracking.stories import WORK, as_planned, ids, pending, planned, replanned, row, seeds
 
 
 def rivals(weight):
@@ -98,3 +98,19 @@ def test_the_reordered_jobs_are_as_few_as_by_brute_force(four):
         rising = [c for n in range(5) for c in combinations(order, n) if list(c) == sorted(c)]
         assert len(change.reordered) == 4 - max(map(len, rising))
         assert tuple(job.start_minute for job in change.kept) in rising
+
+
+def test_work_moves_up_when_its_parent_ends_early():
+    # `e` stays behind `q`, as it was planned, and `q` waits an hour for the retry of `p`.
+    campaign = make_campaign(
+        experiments={
+            "t": {"time": "100h"},
+            "e": {"time": "1h", "after": "t"},
+            "p": {"time": "1h"},
+            "q": {"time": "1h", "after": "p"},
+        },
+        claims={"a": {"priority": "required", "needs": "e"}, "b": {"needs": "q"}},
+    )
+    plan = planned(campaign)
+    rows = [row(plan, "t.s1", "COMPLETED", 0, 20), row(plan, "p.s1", "FAILED", 0, 1)]
+    assert replanned(plan, rows, now=20).plan.required_finish_minute == 22 * 60
