@@ -122,7 +122,7 @@ def _tier(priority: Priority, least: Tally, most: Tally, clock: Clock) -> Tier:
     def in_the_way(tally: Tally) -> tuple[str, ...]:
         so_far = PRIORITIES[: PRIORITIES.index(priority) + 1]
         runs = dict.fromkeys(run for tier in so_far for run in tally.of_tier(tier))
-        return tuple(obstacles(tally.expansion, clock, runs, tally.gpu_hours(runs), tally.trials))
+        return tuple(obstacles(tally.expansion, clock, runs, tally.trials))
 
     minimum, full = least.of_tier(priority), most.of_tier(priority)
     minimum_obstacles, full_obstacles = in_the_way(least), in_the_way(most)

@@ -180,7 +180,10 @@ def _envelope(digest: Digest, matrix: CostMatrix) -> Iterator[str]:
         if any(row.priority == priority for row in matrix.rows)
     )
     yield table(["Tier", "Minimum", "Full", "Fits with those above", "In the way"], rows, "<>>")
-    yield "A tier's fit is judged from its full designs' totals and longest chain, before any run."
+    yield (
+        "A tier's fit is judged before any run, from its full designs' longest chain and totals, "
+        "with each run in its cheapest mode and pool."
+    )
 
 
 def _submission_order(digest: Digest) -> Iterator[str]:

@@ -77,7 +77,10 @@ def _tiers(matrix: CostMatrix) -> Iterator[RenderableType]:
         limits = words.listing(f"`{key}`" for key in matrix.limited_by)
         yield _note(f"{words.gpu_hours(matrix.available_gpu_hours)} are allowed by {limits}.")
     yield from map(_note, reasons.values())
-    yield _note("Fit is judged from totals and the longest chain; `runplan plan` settles it.")
+    yield _note(
+        "Fit is judged from the longest chain, and from totals with each run in its cheapest "
+        "mode and pool; `runplan plan` settles it."
+    )
     if matrix.estimated:
         yield _note(f"The times of {words.listing(matrix.estimated, most=6)} are estimates.")
     if matrix.left_out:

@@ -91,6 +91,40 @@ def test_each_limit_decides_the_fit(enough: dict[str, Any], too_little: dict[str
     assert not cost(paper({"main": MAIN}, **too_little)).tiers["required"].minimum_fits
 
 
+SHARED = {"gpus": 1, "memory": "30GB", "share_gpu": {"slowdown": "20%"}}
+MODES = {"modes": [{"gpus": 2, "time": "5h"}, {"gpus": 1, "time": "7h"}]}
+
+
+@pytest.mark.parametrize(
+    ("train", "pool", "least"),
+    [
+        ({"time": "5h"} | SHARED, {"memory": "80GB"}, 6),  # both runs on one GPU, for 5h × 1.2
+        (MODES, {}, 14),  # each in its second mode
+        (TRAIN, {"preemption": {"every": "5h"}}, 34.4),  # 300 × (e - 1) is 516 minutes a run
+    ],
+)
+def test_the_fit_is_that_of_the_cheapest_way(
+    train: dict[str, Any], pool: dict[str, Any], least: float
+) -> None:
+    keys = {"experiments": {"train": train}, "pools": {"lab": {"gpus": 4} | pool}}
+    for hours, fits in [(least, True), (least - 0.1, False)]:
+        campaign = paper({"main": MAIN}, budget={"gpu_hours": hours}, **keys)
+        assert cost(campaign).tiers["required"].minimum_fits == fits
+
+
+@pytest.mark.parametrize("billing", [{"whole_nodes": True}, {"minimum": "10h"}])
+def test_a_quota_is_held_against_billed_hours_and_the_budget_against_real_ones(
+    billing: dict[str, Any],
+) -> None:
+    def in_the_way(quota: int) -> tuple[str, ...]:
+        pool = {"gpus": 4, "gpus_per_node": 4, "gpu_hours": quota, "billing": billing}
+        campaign = paper({"main": MAIN}, pools={"lab": pool}, budget={"gpu_hours": 20})
+        return cost(campaign).tiers["required"].minimum_obstacles
+
+    # Each of the two runs is billed as 4 GPUs × 5 hours, or as 2 × 10.
+    assert (in_the_way(40), in_the_way(39)) == ((), ("1.0 billed GPU-hours too many",))
+
+
 @pytest.mark.parametrize(("seeds", "effect"), [(17, 1.0), (26, 0.8), (64, 0.5)])
 def test_seeds_match_cohens_sample_sizes(seeds: int, effect: float) -> None:
     """The fewest per group for 80% power at the 5% level, from the usual power tables."""
