@@ -10,11 +10,12 @@ from runplan.models.expansion import Expansion, Trials, level_of
 from runplan.models.levels import Comparison
 from runplan.models.plan import ClaimResult, Job, Plan
 from runplan.models.runs import Run
+from runplan.scenarios.explain.question import with_prerequisites
 from runplan.terminal import words
 from runplan.terminal.levels import ClaimWording, claim_wordings
 
 ROLES = (*PRIORITIES, "smoke test", "not needed", "failed")
-"""What a job is for: the most important claim that needs it, or else what it is."""
+"""What a job is for: the most important claim that needs or awaits it, or else what it is."""
 
 
 @dataclass(frozen=True)
@@ -97,9 +98,12 @@ class Digest:
             "failed" if job.state == "failed" else "smoke test" if job.smoke else "not needed"
             for job in self.plan.jobs
         ]
-        for claim in reversed(self.claims):
-            for index in claim.jobs:
-                roles[index] = claim.result.priority
+        jobs = {claim.name: claim.jobs for claim in self.claims}
+        for priority in reversed(PRIORITIES):
+            tier = (c.name for c in self.plan.claims if c.covered and c.priority == priority)
+            for name in with_prerequisites(self.expansion, tier):
+                for index in jobs[name]:
+                    roles[index] = priority
         return roles
 
     def jobs_for(self, role: str) -> list[Job]:

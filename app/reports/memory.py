@@ -84,7 +84,8 @@ def _evidence(digest: Digest, statement: Statement) -> Entries:
     lines: dict[str, list[str]] = {}
     for experiment, hardware, runs, time, hours in statement.rows:
         if hardware:
-            line = f"Runs: {runs} on {hardware}, {time} hours each, {hours} GPU-hours in all"
+            each, total = f"{time} hour{'s' * (time != '1')}", f"GPU-hour{'s' * (hours != '1')}"
+            line = f"Runs: {runs} on {hardware}, {each} each, {hours} {total} in all"
             lines.setdefault(experiment, []).append(line)
     for experiment, its in lines.items():
         yield f"runs:{experiment}", _entry(digest, f"Compute of {experiment}", status, *its)

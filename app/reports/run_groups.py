@@ -17,13 +17,15 @@ class Hardware(NamedTuple):
     pool: str | None
     gpus: int
     sharing: int = 1
+    shards: int = 1
 
     def words(self, digest: Digest) -> str:
         """`8 × H100-SXM`."""
+        shards = f", for each of {self.shards:,} shards" * (self.shards > 1)
         if not self.gpus:
-            return "no GPU"
+            return f"no GPU{shards}"
         shared = f", shared by up to {self.sharing} runs" * (self.sharing > 1)
-        return f"{self.gpus} × {gpu_model(digest, self.pool)}{shared}"
+        return f"{self.gpus} × {gpu_model(digest, self.pool)}{shared}{shards}"
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class RunGroup:
     hardware: Hardware
     """That of a run's last job."""
     minutes: tuple[int, ...]
-    """Of each run, over all its jobs and shards."""
+    """Of each run, over all its jobs and checkpoints. Of its longest shard, if it has shards."""
     jobs: int
     gpu_hours: float
 
@@ -48,24 +50,29 @@ def gpu_model(digest: Digest, name: str | None) -> str:
     return pool.gpu if pool and pool.gpu else f"GPU of {name}" if name else "GPU"
 
 
+def whole_run(digest: Digest, run: Run) -> Run:
+    """What a reader counts as one run: all its shards, and all its checkpoints."""
+    return digest.expansion.trunk(run)._replace(shard=None)
+
+
 def run_groups(digest: Digest, runs: Iterable[Run]) -> list[RunGroup]:
-    """In the order of the campaign's experiments."""
-    wholes: dict[Run, list[Job]] = defaultdict(list)
+    """In the order of the campaign's experiments. A run on two kinds of hardware is in both."""
+    wholes: dict[tuple[Run, Hardware], dict[int | None, list[Job]]] = defaultdict(dict)
     for run in runs:
-        wholes[run._replace(shard=None)] += (digest.plan.jobs[i] for i in digest.attempts[run])
-    groups: dict[tuple[str, Hardware], list[list[Job]]] = defaultdict(list)
-    for run, jobs in wholes.items():
+        jobs = [digest.plan.jobs[index] for index in digest.attempts[run]]
         last = jobs[-1]
-        gpus = last.gpus or int(last.host is not None)
-        groups[run.experiment, Hardware(last.pool, gpus, last.sharing or 1)].append(jobs)
+        hardware = Hardware(last.pool, last.gpus or int(last.host is not None), last.sharing or 1)
+        wholes[whole_run(digest, run), hardware].setdefault(run.shard, []).extend(jobs)
+    groups: dict[tuple[str, Hardware], list[list[list[Job]]]] = defaultdict(list)
+    for (run, hardware), shards in wholes.items():
+        groups[run.experiment, hardware._replace(shards=len(shards))].append([*shards.values()])
     order = {name: index for index, name in enumerate(digest.campaign.experiments)}
-    return [
-        RunGroup(
-            experiment,
-            hardware,
-            tuple(sum(job.minutes for job in jobs) for jobs in members),
-            sum(map(len, members)),
-            math.fsum(job.gpu_hours for jobs in members for job in jobs),
-        )
-        for (experiment, hardware), members in sorted(groups.items(), key=lambda g: order[g[0][0]])
-    ]
+    return [_group(*key, groups[key]) for key in sorted(groups, key=lambda key: order[key[0]])]
+
+
+def _group(experiment: str, hardware: Hardware, runs: list[list[list[Job]]]) -> RunGroup:
+    """Each run is given as its shards' jobs."""
+    minutes = (max(sum(job.minutes for job in shard) for shard in run) for run in runs)
+    jobs = [job for run in runs for shard in run for job in shard]
+    hours = math.fsum(job.gpu_hours for job in jobs)
+    return RunGroup(experiment, hardware, tuple(minutes), len(jobs), hours)

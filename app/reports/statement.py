@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from runplan.models.plan import Job
+from runplan.models.runs import Run
 from runplan.reports import markdown
 from runplan.reports.digest import Digest
-from runplan.reports.run_groups import gpu_model, run_groups
+from runplan.reports.run_groups import gpu_model, run_groups, whole_run
 from runplan.terminal import words
 
 STATEMENT_FILE = "compute-statement"
@@ -84,11 +85,7 @@ def statement(digest: Digest) -> Statement:
     hours = {
         i: _hours(digest, job) for i, job in enumerate(plan.jobs) if job.is_fact == is_measured
     }
-    runs = [
-        run
-        for run, jobs in digest.attempts.items()
-        if digest.roles[jobs[-1]] != "not needed" and (not is_measured or _is_done(digest, jobs))
-    ]
+    runs = _reported(digest, is_measured)
     in_results = {index for run in runs for index in digest.attempts[run]}
     others: dict[str, list[float]] = defaultdict(list)
     by_gpu: dict[str, float] = defaultdict(float)
@@ -118,7 +115,7 @@ def statement(digest: Digest) -> Statement:
         )
         for kind, spent in others.items()
     ]
-    count = sum(len(group.minutes) for group in groups)
+    count = len({whole_run(digest, run) for run in runs})
     rows.append(("Total", "", f"{count:,}", "", _figure(total)))
     sentences = (
         _total_sentence(total, by_gpu, is_measured),
@@ -127,6 +124,13 @@ def statement(digest: Digest) -> Statement:
     )
     failed = math.fsum(others.get(_kind("failed"), ()))
     return Statement(is_measured, total, failed, dict(by_gpu), sentences, tuple(rows))
+
+
+def _reported(digest: Digest, is_measured: bool) -> list[Run]:
+    """The runs behind the results. A measured one has finished, in all its shards."""
+    needed = {r: js for r, js in digest.attempts.items() if digest.roles[js[-1]] != "not needed"}
+    unfinished = {r._replace(shard=None) for r, js in needed.items() if not _is_done(digest, js)}
+    return [run for run in needed if not is_measured or run._replace(shard=None) not in unfinished]
 
 
 def _hours(digest: Digest, job: Job) -> float:

@@ -131,8 +131,43 @@ def test_a_run_in_parts_or_shards_is_one_run() -> None:
     )
     assert statement(digest).rows[:2] == (
         ("train", "1 × T4", "1", "5.17", "5.2"),  # 5 hours and one restart of 10 minutes
-        ("score", "1 × T4", "1", "4", "4"),
+        ("score", "1 × T4, for each of 4 shards", "1", "1", "4"),
     )
+
+
+def test_a_run_with_checkpoints_is_one_run() -> None:
+    train = {"gpus": 2, "time": "10h", "progress": "steps", "factors": {"steps": "linear"}}
+    digest = digested(
+        pools={"lab": {"gpus": 4, "gpu": "T4"}},
+        defaults={"steps": 100},
+        experiments={"train": train | {"restart": "15m"}},
+        claims={"main": {"needs": "train", "across": {"steps": [100, 50, 25]}, "seeds": 2}},
+    )
+    # Each seed trains once, for 10 hours and two restarts.
+    assert statement(digest).rows == (
+        ("train", "2 × T4", "2", "10.5", "42"),
+        ("Total", "", "2", "", "42"),
+    )
+
+
+def test_shards_count_on_the_hardware_that_ran_them() -> None:
+    digest = digested(
+        deadline="1h",
+        pools={"a": {"gpus": 2, "gpu": "T4"}, "b": {"gpus": 1, "gpu": "L4"}},
+        experiments={"train": {"time": "3h", "shards": 3}},
+    )
+    assert set(statement(digest).rows) == {
+        ("train", "1 × T4, for each of 2 shards", "1", "1", "2"),
+        ("train", "1 × L4", "1", "1", "1"),
+        ("Total", "", "1", "", "3"),
+    }
+
+
+def test_a_run_is_finished_once_all_its_shards_are(folder: Path) -> None:
+    plan = planned(experiments={"train": {"time": "2h", "shards": 2}})
+    Path("ledger.csv").write_text("id,state,start,end\ntrain.s1.shard1,done,0m,1h")
+    found = runplan.report(plan, ledger="ledger.csv", now="1h", quick=True, work_limit=1).statement
+    assert found.rows == (("Unfinished runs (1 job)", "", "", "", "1"), ("Total", "", "0", "", "1"))
 
 
 def test_with_a_ledger_the_statement_has_real_figures_and_failed_runs(folder: Path) -> None:
@@ -159,3 +194,16 @@ def test_with_a_ledger_the_statement_has_real_figures_and_failed_runs(folder: Pa
     )
     assert "Our experiments used 15 GPU-hours" in Path("plan/compute-statement.tex").read_text()
     assert found.sentences[2].startswith("A further ")
+
+
+def test_a_stage_that_a_required_claim_waits_for_is_required_too(folder: Path) -> None:
+    plan = planned(
+        experiments={"small": {"time": "3h"}, "big": {"time": "4h", "after_claims": "law"}},
+        claims={
+            "law": {"priority": "optional", "needs": "small"},
+            "main": {"priority": "required", "needs": "big"},
+        },
+    )
+    text = runplan.report(plan, quick=True).files[1].read_text(encoding="utf-8")
+    assert "| `small.s1` | required |" in text
+    assert "the required claims take 7 GPU-hours" in text
