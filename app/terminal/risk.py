@@ -135,7 +135,7 @@ def _verdict(risk: Risk) -> Iterator[RenderableType]:
     )
     if required and risk.causes:
         yield Hanging(f"Missed: {'; '.join(map(cause_text, risk.causes))}.", 2, 4)
-    if required and len(required) < len(risk.claims):
+    if required and risk.plan.required_met and len(required) < len(risk.claims):
         yield Hanging(f"Every covered claim holds in {chance(risk.p_all_met)}.", 2, 4)
     sample = f"{risk.futures:,} futures; sampling error {error_text(share, risk.futures)} (95%)."
     yield Hanging(Text(sample, "dim"), 2, 4)

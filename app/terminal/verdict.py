@@ -87,6 +87,8 @@ def _coverage(plan: Plan) -> Iterator[str]:
         proof = f"within {words.percent(plan.gap)} of the bound, {words.score(plan.bound)}"
     else:
         proof = "at the bound for these required claims"
+    if plan.campaign.tiers == "strict":
+        proof += " with strict tiers"
     yield f"{words.percent(plan.coverage)}: {score}, {proof}"
 
 

@@ -10,6 +10,7 @@ from runplan.models.plan import Plan
 from runplan.scenarios.explain.claim import ClaimExplanation
 from runplan.scenarios.explain.fixes import Fix
 from runplan.scenarios.explain.why import Why
+from runplan.scenarios.ranks import core_score
 from runplan.terminal import words
 from runplan.terminal.bottleneck import bottleneck_output
 from runplan.terminal.difference import claim_changes
@@ -84,6 +85,10 @@ def _forcing(claim: ClaimExplanation) -> Iterator[RenderableType]:
         yield from claim_changes(replace(forcing.difference, claims=shown))[1:]
         if others := [change.name for change in changes if change not in shown]:
             yield Hanging(f"What that frees goes to {words.listing(others, 3)}.", 2, 4)
+        if after.score > before.score and core_score(after) < core_score(before) - 1e-9:
+            yield Hanging(
+                "With `tiers: strict`, optional claims never make up for that loss.", 2, 4
+            )
 
 
 def _fixes(plan: Plan, claim: ClaimExplanation) -> Iterator[RenderableType]:
@@ -98,7 +103,8 @@ def _fixes(plan: Plan, claim: ClaimExplanation) -> Iterator[RenderableType]:
     yield from fix_caveats(fixes, plan.overrides)
     if any(fix.pins and fix.increases for fix in fixes.found):
         yield Hanging("Without the pin, what is added may go to another claim.", 2, 4)
-    if any(row.priority == "required" and not row.covered for row in claim.rows):
+    is_missing = any(row.priority == "required" and not row.covered for row in claim.rows)
+    if is_missing and (not fixes.found or any(fix.increases for fix in fixes.found)):
         yield Hanging("Less may do if other claims give way: see `runplan why`.", 2, 4)
 
 

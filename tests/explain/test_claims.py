@@ -142,3 +142,19 @@ def test_an_unknown_claim_is_refused_with_the_likely_one(folder: Path) -> None:
     result = run_cli("why", "smal")
     assert result.code == 2
     assert "did you mean `small`" in result.text
+
+
+def test_lifting_a_forbid_has_no_lesser_amount(folder: Path) -> None:
+    write_campaign(one_run_each({"main": (10, REQUIRED | {"forbid": True})}))
+    text = run_cli("why", "main", "--work-limit", WORK).text
+    assert "claims.main.forbid=false" in text
+    assert "Less may do" not in text
+
+
+def test_it_says_when_strict_tiers_keep_out_a_higher_score(folder: Path) -> None:
+    claims = {"should": (10, {}), "nice": (10, {"priority": "optional", "weight": 15})}
+    write_campaign(one_run_each(claims, budget={"gpu_hours": 10}, tiers="strict"))
+    assert "proved the best possible with strict tiers" in run_cli("plan", "--work-limit", 1).text
+    text = run_cli("why", "nice", "--work-limit", WORK).text
+    assert "The score would go from 10 to 15" in text
+    assert "`tiers: strict`" in text

@@ -112,3 +112,13 @@ def test_the_manuals_examples_run(folder: Path) -> None:
     exec(blocks["python"], {})
     for line in blocks["sh"].splitlines():
         assert run_cli(*shlex.split(line, comments=True)[1:]).code == 0, line
+
+
+def test_a_missing_claim_is_not_held_against_the_covered_ones(folder: Path) -> None:
+    claims = {"lost": {"priority": "required", "needs": "long"}, "kept": {"needs": "train"}}
+    experiments = train() | {"long": {"time": "9w"}}
+    write_campaign(make_campaign(deadline="8w", experiments=experiments, claims=claims))
+    assert run_cli("plan", "--work-limit", 1).code == 3
+    text = run_cli("risk").text
+    assert "kept should-have 100%" in text
+    assert "Every covered claim" not in text
