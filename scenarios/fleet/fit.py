@@ -24,7 +24,7 @@ def checked_fit(campaign: Campaign, clock: Clock, fleet: FleetOptions) -> list[F
         nodes = option.sizes[-1] if option.sizes else None
         largest = candidate(campaign, clock, name, option, nodes)
         errors += [_in_fleet_file(error, largest) for error in errors_in(largest.campaign, clock)]
-        warnings += _barred(largest)
+        warnings += [*_barred(largest), *_overcharged(campaign, largest)]
     if errors:
         raise InputError(*errors)
     return [*warnings, *_doubtful_pools(campaign, fleet)]
@@ -60,6 +60,19 @@ def _barred(option: Candidate) -> Iterator[Finding]:
         message = f"runs of {quoted(barred)} are restricted to pools that this option lacks"
         yield Finding(
             message, ("options", option.option), "give a pool `stands_for`, or use `keep`"
+        )
+
+
+def _overcharged(campaign: Campaign, option: Candidate) -> Iterator[Finding]:
+    """Beside new pools the campaign's budget becomes an allowance, which counts billed hours."""
+    billings = {name: campaign.pools[name].billing for name in option.kept}
+    names = [name for name, billing in billings.items() if billing.whole_nodes or billing.minimum]
+    if names and option.pools and campaign.budget.gpu_hours is not None:
+        yield Finding(
+            f"here `budget.gpu_hours` counts the billed hours of {quoted(names)}, which can be "
+            "more than the real ones, so this option may look worse than it is",
+            ("options", option.option),
+            "limit the pool by its own `gpu_hours` instead",
         )
 
 

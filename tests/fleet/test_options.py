@@ -253,3 +253,11 @@ def test_an_option_named_like_a_number_keeps_its_name() -> None:
 def test_bought_nodes_need_their_years() -> None:
     with pytest.raises(InputError, match="years: this is missing"):
         compared({"buy": BUY}, years=None)
+
+
+def test_it_warns_where_the_budget_counts_billed_hours() -> None:
+    lab = {"gpus": 4, "gpus_per_node": 4, "billing": {"whole_nodes": True}}
+    options = {"stay": {"keep": True}, "burst": RENT | {"keep": True}}
+    result = compared(options, {"pools": {"lab": lab}, "budget": {"gpu_hours": 800}})
+    warned = [finding.key for finding in result.warnings if "billed hours" in finding.message]
+    assert warned == [("options", "burst")]
