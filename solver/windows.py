@@ -48,6 +48,7 @@ class _Windows:
 
     def narrow(self) -> None:
         tasks = self.problem.tasks
+        self._release_after_holds()
         for task in tasks:
             self._forward(task)
         for index in reversed(range(len(tasks))):
@@ -60,6 +61,19 @@ class _Windows:
         for task in tasks:
             task.routes = self.usable(task.routes, task.earliest_ready, task.latest_end)
         self._close_dependants()
+
+    def _release_after_holds(self) -> None:
+        """A run that only held claims may need waits for the first of them in every plan."""
+        demands, tasks = self.problem.demands, self.problem.tasks
+        if not any(demand.release for demand in demands):
+            return
+        holds: dict[int, int] = {}
+        for demand in demands:
+            for index in (index for need in demand.needs for index in need.tasks):
+                holds[index] = min(demand.release, holds.get(index, NEVER))
+        for index, hold in holds.items():
+            if tasks[index].run is not None:
+                tasks[index].release = max(tasks[index].release, hold)
 
     def _forward(self, task: Task) -> None:
         if task.fixed_end is not None:

@@ -203,6 +203,19 @@ def test_the_bound_counts_no_job_slots_in_an_outage():
     assert selector.relax(work(1)).bound == pytest.approx(10)
 
 
+def test_a_run_waits_for_the_first_hold_of_the_claims_that_may_need_it():
+    problem = compiled(
+        experiments={name: {"time": "1h"} for name in ("own", "shared", "free")},
+        claims={
+            "late": {"needs": ["own", "shared", "free"], "on_hold": "9h"},
+            "soon": {"needs": "shared", "on_hold": "2h"},
+            "now": {"needs": "free"},
+        },
+    )
+    ends = {task.experiment: task.earliest_end / 60 for task in problem.tasks}
+    assert ends == {"own": 10, "shared": 3, "free": 1}
+
+
 def test_tasks_come_after_all_that_they_wait_for():
     names = [f"step{n}" for n in range(2000)]
     experiments = {"step0": {"time": "1m"}}
