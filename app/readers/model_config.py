@@ -13,21 +13,42 @@ _SPELLINGS = {
     "layers": ("num_hidden_layers", "n_layer", "n_layers", "num_layers"),
     "hidden": ("hidden_size", "n_embd", "d_model", "dim", "n_embed"),
     "heads": ("num_attention_heads", "n_head", "n_heads"),
-    "kv_heads": ("num_key_value_heads", "num_kv_heads"),
+    "kv_heads": ("num_key_value_heads", "num_kv_heads", "kv_n_heads", "multi_query_group_num"),
     "head": ("head_dim",),
     "mlp": ("intermediate_size", "n_inner", "ffn_dim", "ffn_hidden_size", "hidden_dim"),
     "vocabulary": ("vocab_size", "padded_vocab_size"),
     "context": ("max_position_embeddings", "n_positions", "max_seq_len"),
-    "experts": ("num_local_experts", "num_experts", "n_routed_experts"),
-    "chosen_experts": ("num_experts_per_tok",),
+    "experts": ("num_local_experts", "num_experts", "n_routed_experts", "moe_num_experts"),
+    "chosen_experts": ("num_experts_per_tok", "experts_per_token", "moe_top_k", "moe_k"),
     "expert_mlp": ("moe_intermediate_size",),
+    "shared_experts": ("n_shared_experts", "num_shared_experts", "moe_num_shared_experts"),
+    "shared_mlp": ("shared_expert_intermediate_size", "shared_intermediate_size"),
+    "dense_mlp": ("intermediate_size_mlp",),
+    "dense_layers": ("first_k_dense_replace", "moe_layer_start_index"),
+    "expert_period": ("decoder_sparse_step", "interleave_moe_layer_step", "expert_layer_period"),
+    "kv_rank": ("kv_lora_rank",),
+    "query_rank": ("q_lora_rank",),
+    "plain_head": ("qk_nope_head_dim",),
+    "rotary_head": ("qk_rope_head_dim",),
+    "value_head": ("v_head_dim",),
     "image": ("image_size",),
     "patch": ("patch_size",),
 }
-_ENCODERS = ("bert", "electra", "mpnet", "esm")
+_ENCODERS = ("bert", "electra", "mpnet", "esm", "clip_text", "siglip_text")
 # The library leaves a key out of the file when it has the default of the model's type.
 _UNTIED_UNLESS_SAID = ("llama", "mistral", "mixtral", "qwen", "phi", "olmo", "neox", "deepseek")
-_GATED_UNLESS_SAID = ("llama", "mistral", "mixtral", "qwen", "phi3", "olmo", "deepseek")
+_GATED_UNLESS_SAID = ("llama", "mistral", "mixtral", "qwen", "phi3", "olmo", "deepseek", "dbrx")
+_ALWAYS_GATED = ("gemma", "chatglm", "modernbert")
+_DEFAULTS = {
+    "llama": {"layers": 32, "hidden": 4096, "heads": 32, "mlp": 11008, "vocabulary": 32000},
+    "gemma3_text": {"heads": 8, "kv_heads": 4, "head": 256, "vocabulary": 262208},
+    "llama4_text": {"shared_experts": 1},
+    "siglip_vision_model": {"patch": 16},
+}
+_SIGLIP_TOWERS = {
+    "vision_config": {"layers": 12, "hidden": 768, "image": 224, "patch": 16},
+    "text_config": {"layers": 12, "hidden": 768, "vocabulary": 32000, "context": 64},
+}
 _USUAL_TOWERS = {
     "vision_config": {"layers": 12, "hidden": 768, "image": 224, "patch": 32},
     "text_config": {"layers": 12, "hidden": 512, "vocabulary": 49408, "context": 77},
@@ -52,12 +73,20 @@ def _keys(config: Mapping[str, Any]) -> dict[str, Any]:
     if config.get("is_encoder_decoder"):
         fix = "give `params` and `seq_len` for a decoder of its size, or a measured speed"
         raise InputError(Finding("encoder-decoder models are not modelled", fix=fix))
-    if "clip" in kind or "siglip" in kind:
-        return _two_towers(config)
-    if isinstance(config.get("text_config"), dict):
-        return _keys(config["text_config"])
-    sizes = _sizes(config)
-    if "patch" in sizes and "vocabulary" not in sizes:
+    # These have a transformer's keys, but its arithmetic would be wrong many times over.
+    if "depths" in config or "conv_stride" in config:
+        fix = "give `family`, `params` and `forward_flops_per_sample`, a preset or a measured speed"
+        raise InputError(Finding("models with stages or audio input cannot be read", fix=fix))
+    if ("clip" in kind or "siglip" in kind) and not kind.endswith("_model"):
+        return _two_towers(config, _SIGLIP_TOWERS if "siglip" in kind else _USUAL_TOWERS)
+    for key in ("text_config", "llm_config", "language_config"):
+        if isinstance(config.get(key), dict):
+            return _keys(config[key])
+    sizes = _DEFAULTS.get(kind, {}) | _sizes(config)
+    if kind == "qwen" and "mlp" in sizes:
+        sizes["mlp"] //= 2  # It counts both halves of the gate.
+    if "patch" in sizes and ("vocabulary" not in sizes or kind == "beit"):
+        sizes.pop("vocabulary", None)
         _require(sizes, "layers", "hidden")
         params, flops = _tower(sizes, _patches(sizes))
         keys = {"family": "vit", "params": params, "forward_flops_per_sample": flops}
@@ -68,6 +97,8 @@ def _keys(config: Mapping[str, Any]) -> dict[str, Any]:
 
 def _sizes(config: Mapping[str, Any]) -> Sizes:
     sizes = {}
+    for part in ("attn_config", "ffn_config"):
+        config = {**config[part], **config} if isinstance(config.get(part), dict) else config
     for name, spellings in _SPELLINGS.items():
         if key := next((key for key in spellings if config.get(key)), None):
             try:
@@ -95,7 +126,7 @@ def _language_model(config: Mapping[str, Any], kind: str, sizes: Sizes) -> dict[
     tables = sizes["vocabulary"] * sizes["hidden"] * (1 if is_tied else 2)
     usual = "silu" if any(name in kind for name in _GATED_UNLESS_SAID) else None
     activation = str(config.get("hidden_act") or config.get("hidden_activation") or usual)
-    is_gated = activation in ("silu", "swiglu", "swish") or "gemma" in kind
+    is_gated = activation in ("silu", "swiglu", "swish") or any(n in kind for n in _ALWAYS_GATED)
     keys = _dimensions(sizes) | {"vocab_size": sizes["vocabulary"]}
     keys["params"] = tables + _blocks(sizes, is_gated, sizes.get("experts", 1))
     if "experts" in sizes:
@@ -106,11 +137,25 @@ def _language_model(config: Mapping[str, Any], kind: str, sizes: Sizes) -> dict[
 
 
 def _blocks(sizes: Sizes, is_gated: bool = False, experts: int = 1) -> int:
+    layers, hidden = sizes["layers"], sizes["hidden"]
+    dense = sizes.get("mlp", 4 * hidden)
+    expert = sizes.get("expert_mlp", dense)
+    mixed = expert * (experts + sizes.get("shared_experts", 0)) + sizes.get("shared_mlp", 0)
+    mixed_layers = max(0, layers - sizes.get("dense_layers", 0)) // sizes.get("expert_period", 1)
+    widths = mixed_layers * mixed + (layers - mixed_layers) * sizes.get("dense_mlp", dense)
+    return layers * _attention(sizes) + (3 if is_gated else 2) * hidden * widths
+
+
+def _attention(sizes: Sizes) -> int:
     hidden, heads = sizes["hidden"], sizes.get("heads", 1)
-    head = sizes.get("head", hidden // heads)
-    attention = 2 * hidden * head * (heads + sizes.get("kv_heads", heads))
-    width = sizes.get("expert_mlp", sizes.get("mlp", 4 * hidden))
-    return sizes["layers"] * (attention + (3 if is_gated else 2) * hidden * width * experts)
+    if not (rank := sizes.get("kv_rank")):
+        head = sizes.get("head", hidden // heads)
+        return 2 * hidden * head * (heads + sizes.get("kv_heads", heads))
+    # Latent attention passes keys and values, and perhaps queries, through a narrow layer.
+    plain, rotary, value = (sizes.get(f"{part}_head", 0) for part in ("plain", "rotary", "value"))
+    queries, narrow = heads * (plain + rotary), sizes.get("query_rank")
+    query = narrow * (hidden + queries) if narrow else hidden * queries
+    return query + hidden * (rank + rotary + heads * value) + rank * heads * (plain + value)
 
 
 def _patches(sizes: Sizes) -> int:
@@ -125,10 +170,10 @@ def _tower(sizes: Sizes, positions: int) -> tuple[int, int]:
     return weights + table, 2 * weights * positions + attention
 
 
-def _two_towers(config: Mapping[str, Any]) -> dict[str, Any]:
+def _two_towers(config: Mapping[str, Any], towers_by_key: Mapping[str, Sizes]) -> dict[str, Any]:
     image, text = (
         usual | _sizes(config[key] if isinstance(config.get(key), dict) else {})
-        for key, usual in _USUAL_TOWERS.items()
+        for key, usual in towers_by_key.items()
     )
     image.pop("vocabulary", None)
     towers = _tower(image, _patches(image)), _tower(text, text["context"])

@@ -83,6 +83,61 @@ def test_a_config_gives_the_published_size(
         assert (getattr(read, key) or 0) == pytest.approx(getattr(published, key) or 0, rel=0.02)
 
 
+DEEPSEEK_V3 = {
+    "model_type": "deepseek_v3", "num_hidden_layers": 61, "hidden_size": 7168,
+    "intermediate_size": 18432, "num_attention_heads": 128, "vocab_size": 129280,
+    "n_routed_experts": 256, "n_shared_experts": 1, "num_experts_per_tok": 8,
+    "moe_intermediate_size": 2048, "first_k_dense_replace": 3, "kv_lora_rank": 512,
+    "q_lora_rank": 1536, "qk_nope_head_dim": 128, "qk_rope_head_dim": 64, "v_head_dim": 128,
+}  # fmt: skip
+QWEN_MOE = {
+    "model_type": "qwen2_moe", "num_hidden_layers": 24, "hidden_size": 2048, "vocab_size": 151936,
+    "num_experts": 60, "num_experts_per_tok": 4, "moe_intermediate_size": 1408,
+    "shared_expert_intermediate_size": 5632,
+}  # fmt: skip
+MAVERICK = {
+    "model_type": "llama4_text", "num_hidden_layers": 48, "hidden_size": 5120,
+    "intermediate_size": 8192, "intermediate_size_mlp": 16384, "num_attention_heads": 40,
+    "num_key_value_heads": 8, "vocab_size": 202048, "num_local_experts": 128,
+    "num_experts_per_tok": 1, "interleave_moe_layer_step": 2,
+}  # fmt: skip
+DBRX = {
+    "model_type": "dbrx", "d_model": 6144, "n_layers": 40, "n_heads": 48, "vocab_size": 100352,
+    "attn_config": {"kv_n_heads": 8}, "tie_word_embeddings": False,
+    "ffn_config": {"ffn_hidden_size": 10752, "moe_num_experts": 16, "moe_top_k": 4},
+}  # fmt: skip
+GEMMA_3 = {
+    "model_type": "gemma3_text", "hidden_size": 2560, "intermediate_size": 10240,
+    "num_hidden_layers": 34,
+}  # fmt: skip
+QWEN = {"model_type": "qwen", "num_hidden_layers": 32, "hidden_size": 4096, "vocab_size": 151936}
+LARGE = {"num_hidden_layers": 24, "hidden_size": 1024}
+
+
+@pytest.mark.parametrize(
+    ("config", "family", "billions", "active"),
+    [
+        (DEEPSEEK_V3, "transformer-decoder", 671, 37),
+        (QWEN_MOE, "transformer-decoder", 14.3, 2.7),
+        ({"text_config": MAVERICK}, "transformer-decoder", 400, 17),
+        (DBRX, "transformer-decoder", 132, 36),
+        ({"text_config": GEMMA_3}, "transformer-decoder", 3.88, 0),
+        ({"text_config": {"model_type": "llama"}}, "transformer-decoder", 6.74, 0),
+        (QWEN | {"intermediate_size": 22016}, "transformer-decoder", 7.72, 0),
+        (BASE | {"model_type": "beit", "patch_size": 16, "vocab_size": 8192}, "vit", 0.086, 0),
+        (LARGE | {"model_type": "clip_vision_model", "patch_size": 14}, "vit", 0.303, 0),
+    ],
+)
+def test_other_architectures_have_their_published_sizes(
+    tmp_path: Path, config: dict[str, Any], family: str, billions: float, active: float
+) -> None:
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    read = read_model_config(tmp_path)
+    assert read.family == family
+    assert read.params == pytest.approx(billions * 1e9, rel=0.02)
+    assert (read.active_params or 0) == pytest.approx(active * 1e9, rel=0.02)
+
+
 def test_keys_beside_a_config_win(tmp_path: Path) -> None:
     file = tmp_path / "config.json"
     file.write_text(json.dumps(LLAMA | {"vocab_size": 32000}))
@@ -95,6 +150,8 @@ def test_keys_beside_a_config_win(tmp_path: Path) -> None:
     [
         ("[]", "JSON object"),
         ('{"model_type": "resnet"}', "no num_hidden_layers"),
+        ('{"model_type": "swin", "depths": [2, 2, 6, 2]}', "stages"),
+        ('{"model_type": "wav2vec2", "conv_stride": [5, 2]}', "audio"),
         ('{"is_encoder_decoder": true}', "encoder-decoder"),
         ('{\n"n_layer": -3}', "config.json:2: n_layer: expected a positive"),
     ],
