@@ -11,7 +11,10 @@ from runplan.drafts.yaml_text import Entry
 from runplan.models.values import Scalar
 from runplan.terminal import words
 
-_STATED_ABOVE = re.compile(r"(?i)base\w*\D{0,30}(\d+(?:\.\d{1,2})?)\s*(?:gpu|[ahv]100)[-\s]?h")
+_STATED_ABOVE = re.compile(
+    r"(?i)base\w*(?:\s*\([^()]*\))?\D{0,30}((?:[1-9]\d{0,2}(?:[, ]\d{3})+|\d+)(?:\.\d{1,2})?)"
+    r"\s*(?:gpu|[ahv]100)[-\s]?h"
+)
 _TOLERANCE = 0.05
 
 
@@ -44,7 +47,7 @@ def unit_cost(variants: Sequence[Variant], baseline: Variant | None, above: str)
         if variant.gpu_hours and variant.multiplier:
             return Unit(variant.gpu_hours / variant.multiplier)
     if stated := _STATED_ABOVE.search(above):
-        hours = float(stated[1]) or 1
+        hours = float(re.sub("[, ]", "", stated[1])) or 1
         return Unit(hours, f"the baseline's {words.gpu_hours(hours)} are from above the table")
     if known := sorted(v.gpu_hours for v in variants if v.gpu_hours):
         median = known[(len(known) - 1) // 2]

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from runplan.drafts import ablation_cells as cells
 from runplan.drafts.priorities import Reading, read_priorities
 from runplan.models.claims import Priority
 from runplan.models.errors import Finding, InputError
-from runplan.models.limits import MAX_GPUS, MAX_SEEDS
-from runplan.models.values import Span, parse_count, parse_duration, parse_number, parse_span
+from runplan.models.values import Span
 from runplan.readers.tables import Column, Row, Table, header_key
 
 _Value = TypeVar("_Value")
@@ -56,10 +56,15 @@ COLUMNS = (
 )  # fmt: skip
 _COSTS = ("multiplier", "GPU-hours", "total GPU-hours", "wall time", "cost")
 _UNKNOWN = re.compile(r"(?i)[-–—?.\s]*|tb[dac]|todo|n/?a|unknown")
-_SUM = re.compile(r"(?i)\W*((grand |sub-?)?totals?|sum|summe|gesamt)(\W+gpu.*|\W*\(.*\))?\W*")
-_ROUGHLY = re.compile(r"(?i)^(~|≈|about|approx\.?|ca\.?|roughly)\s*")
-_TIMES = re.compile(r"(?i)^[x×*]\s*|\s*[x×](\s*(the )?base(line)?)?$")
-_LARGEST_AMOUNT = 1e8
+_TOTAL = r"(sub)?tota(le?s?|al)|summe|suma|somme|gesamt|insgesamt|итого|всего|合计|总计|合計"
+_BESIDE_TOTAL = (
+    r"grand|sub|sum|of|for|all|the|gpus?|[ahv]100|h|hours?|hrs|days|time|costs?|compute|budget|"
+    r"runs|seeds|experiments|ablations|variants|est|estimated?|planned|needed|minimum|full|tier|"
+    r"priority|p?\d|must|should|nice|to|haves?|required|optional|high|medium|low|général|general"
+)
+# These also name variants, such as kinds of pooling.
+_SUMMARIES = ("all", "overall", "average", "mean", "budget", "remaining")
+_MOST_USUAL_SEEDS = 30
 
 
 @dataclass
@@ -80,14 +85,17 @@ class Variant:
 def read_variants(table: Table) -> tuple[list[Variant], list[Finding]]:
     """The rows that are variants, and what became of every other row."""
     _check_cost_columns(table)
+    _check_one_header(table)
     priorities = read_priorities(row["priority"] for row in table.rows)
+    has_seed_values = _has_seed_values(table)
     variants, left_out = [], []
     for row in table.rows:
         try:
-            variants.append(_variant(row, table, priorities.get(row["priority"])))
+            reading = priorities.get(row["priority"])
+            variants.append(_variant(row, table, reading, has_seed_values))
         except ValueError as error:
-            cells = " | ".join(filter(None, [*row.cells.values(), *row.others.values()]))
-            left_out.append(row.finding(f"the row `{cells[:200]}` is left out: {error}"))
+            text = " | ".join(filter(None, [*row.cells.values(), *row.others.values()]))
+            left_out.append(row.finding(f"the row `{text[:200]}` is left out: {error}"))
     return variants, left_out
 
 
@@ -107,26 +115,65 @@ def _check_cost_columns(table: Table) -> None:
 
 
 def _is_bare(cell: str, table: Table) -> bool:
-    return bool(re.fullmatch(r"[\d.,\s]+", cell)) and not _unit_in(table.headers["cost"])
+    header = table.headers["cost"]
+    return bool(re.fullmatch(r"[\d.,\s]+", cell)) and not (cells.hours_in(header) or "%" in header)
 
 
-def _variant(row: Row, table: Table, reading: Reading | None) -> Variant:
+def _check_one_header(table: Table) -> None:
+    """The rows under a second header with other columns would be read by the first one."""
+    for row in table.rows:
+        keys = [(name, header_key(cell)) for name, cell in row.cells.items() if cell]
+        if not any(COLUMNS[0].is_called(key) for _, key in keys):
+            continue
+        if any(c.name != n and c.is_called(key) for c in COLUMNS for n, key in keys if n in _COSTS):
+            fix = "give both the same columns, or move it to a sheet or a file of its own"
+            raise InputError(row.finding("a second table starts here", fix))
+
+
+def _has_seed_values(table: Table) -> bool:
+    """A table with a row for each run repeats its variants, with another `seed` each time."""
+    if header_key(table.headers.get("seeds", "")) != "seed":
+        return False
+    runs = {(row["variant"], row["changed variable"], row["seeds"]) for row in table.rows}
+    return len({run[:2] for run in runs}) < len(runs)
+
+
+def _is_sum(name: str, row: Row, table: Table) -> bool:
+    words = re.findall(r"[^\W_]+", re.sub(r"\(.*\)", "", name.lower()))
+    if all(re.fullmatch(f"{_TOTAL}|{_BESIDE_TOTAL}", word) for word in words):
+        if any(re.fullmatch(_TOTAL, word) for word in words):
+            return True
+        if "sum" in words:
+            return not header_key(row["changed variable"])
+    is_unranked = "priority" in row.cells and not (row["priority"] or row["changed variable"])
+    return "".join(words) in _SUMMARIES and is_unranked and row is not table.rows[0]
+
+
+def _variant(row: Row, table: Table, reading: Reading | None, has_seed_values: bool) -> Variant:
     name = row["variant"] or row["changed variable"]
     if _UNKNOWN.fullmatch(name):
         raise ValueError("it names no variant")
-    if _SUM.fullmatch(name):
+    if _is_sum(name, row, table):
         raise ValueError("it is a sum of other rows")
+    if re.fullmatch(r"~~.+~~", name):
+        raise ValueError("it is struck through")
     if sum(map(bool, [*row.cells.values(), *row.others.values()])) == 1:
         raise ValueError("it has one cell only, like a heading or a remark")
     if reading and reading.priority is None:
         raise ValueError(f"its priority is `{row['priority']}`")
-    seeds, seeds_guess = _seeds(row, table)
-    gpus = _cell(row, table, "GPUs", _gpu_count)
+    seeds, seeds_guess = _seeds(row, table, has_seed_values)
+    gpus = _cell(row, table, "GPUs", cells.gpu_count)
     variant = Variant(row, name[:200], None, seeds, None, None, gpus, seeds_guess=seeds_guess)
     variant.priority, variant.priority_guess = reading or (None, "")
     for column in _COSTS:
         if variant.gpu_hours is None:
             _read_cost(variant, table, column)
+    if re.search(r"\d(, |; | / )\S*\d|\{.+,.+\}", f"{row['changed variable']} {row['value']}"):
+        variant.cost_guesses.append(f"`{name}` is one run per seed, though it lists several values")
+    for title, cell in row.others.items():
+        is_count = re.fullmatch(r"(n|num)?(runs|trials|configs)", header_key(title))
+        if is_count and cell.isdigit() and cell not in ("1", str(seeds.high)):
+            variant.cost_guesses.append(f"`{name}` is one run per seed, whatever `{title}` says")
     return variant
 
 
@@ -134,77 +181,55 @@ def _cell(row: Row, table: Table, column: str, parse: Callable[[str], _Value]) -
     if _UNKNOWN.fullmatch(row[column]):
         return None
     try:
-        return parse(_ROUGHLY.sub("", row.plain(column)))
+        return parse(cells.exact(row.plain(column)))
     except ValueError as error:
         raise ValueError(f"under `{table.headers[column]}`, {error}") from None
 
 
 def _read_cost(variant: Variant, table: Table, column: str) -> None:
     row, header = variant.row, table.headers.get(column, "")
-    is_relative = _TIMES.search(row[column]) or row[column].endswith("%")
-    if column == "multiplier" or is_relative:
-        variant.multiplier = variant.multiplier or _cell(row, table, column, _multiplier)
-    elif hours := _cell(row, table, column, lambda text: _hours(text, _unit_in(header) or "h")):
-        if column == "total GPU-hours":
-            hours /= variant.seeds.high
-        if column == "wall time":
-            hours *= variant.gpus or 1
-            if variant.gpus is None:
-                variant.cost_guesses.append(f"`{header}` is taken as the time of a run on one GPU")
-        variant.gpu_hours = hours
+    if (text := _cell(row, table, column, cells.one_amount)) is None:
+        return
+    if text != cells.exact(row.plain(column)):
+        variant.cost_guesses.append(f"`{row[column]}` (line {row.line}) is taken as `{text}`")
+    is_share = text.endswith("%") or (column == "cost" and "%" in header)
+    if column == "multiplier" or cells.TIMES.search(text) or is_share:
+        factor = _cell(row, table, column, lambda _: cells.multiplier(text, header))
+        variant.multiplier = variant.multiplier or factor
+    elif hours := _cell(row, table, column, lambda _: cells.hours(text, header)):
+        variant.gpu_hours = hours * _to_one_seed(variant, column, header)
 
 
-def _unit_in(header: str) -> str | None:
-    found = re.search(r"(?i)(?:\b|_|gpu)(d(?=ays?\b)|m(?=in(ute)?s?\b)|h(?=(ou)?rs?\b|\b))", header)
-    return found[1].lower() if found else None
+def _to_one_seed(variant: Variant, column: str, header: str) -> float:
+    """What turns the hours under the header into the GPU-hours of one seed."""
+    key, factor = header_key(header), 1.0
+    if column == "total GPU-hours":
+        factor /= variant.seeds.high
+    elif (seeds := re.search(r"(?i)\b([2-9]|10)[ -]?seeds", header)) and variant.row["seeds"]:
+        factor /= int(seeds[1])
+        variant.cost_guesses.append(f"`{header}` is taken as the cost of those seeds together")
+    if column == "wall time" or "pergpu" in key:
+        factor *= variant.gpus or 1
+        if variant.gpus is None:
+            variant.cost_guesses.append(f"`{header}` is taken as the time of a run on one GPU")
+    if re.search(r"(?i)(per|/)[ _]?(epoch|step|iter)", header):
+        variant.cost_guesses.append(f"`{header}` is taken as the cost of a whole run")
+    return factor * ((variant.multiplier or 1) if key.startswith("base") else 1)
 
 
-def _positive(amount: float, text: str) -> float:
-    if not 0 < amount <= _LARGEST_AMOUNT:
-        raise ValueError(f"`{text}` is not a cost above 0 and up to {_LARGEST_AMOUNT:,.0f}")
-    return amount
-
-
-def _multiplier(text: str) -> float:
-    if text.endswith("%"):
-        share = parse_number(text[:-1]) / 100
-        return _positive(1 + share if text[0] in "+-−" else share, text)
-    above, _, below = _TIMES.sub("", text).partition("/")
-    return _positive(parse_number(above) / _positive(parse_number(below or 1), text), text)
-
-
-def _hours(text: str, unit: str) -> float:
-    amount = re.sub(r"(?i)\s*(gpu|[ahv]100)s?[-·\s]*", "", text)
-    if re.fullmatch(r"[\d.]+[kK]", amount):
-        amount = str(parse_number(amount[:-1]) * 1000)
-    if re.match(r"\d.*([a-z]|:\d\d:\d\d)$", amount.lower()):
-        return _positive(parse_duration(amount).total_seconds() / 3600, text)
-    return _positive(parse_number(amount) * {"d": 24, "h": 1, "m": 1 / 60}[unit], text)
-
-
-def _gpu_count(text: str) -> int:
-    count = parse_count(re.sub(r"(?i)\s*([x×]\s*\D.*|[x×]|gpus?|\s[a-z].*)$", "", text))
-    if not 1 <= count <= MAX_GPUS:
-        raise ValueError(f"`{text}` is not a number of GPUs from 1 upwards")
-    return count
-
-
-def _seeds(row: Row, table: Table) -> tuple[Span, str]:
+def _seeds(row: Row, table: Table, has_seed_values: bool) -> tuple[Span, str]:
     text = row["seeds"].strip("[]{}() ")
+    count = 0
     if re.fullmatch(r"\d+([,;/ ]+\d+)+", text) and not re.fullmatch(r"[1-9]\d*,0+", text):
         count = len(re.findall(r"\d+", text))
+    elif ends := re.fullmatch(r"(0|42)\s*(?:[-–]|\.\.)\s*(\d\d?)", text):
+        count = int(ends[2]) - int(ends[1]) + 1
+    if count > 0:
         return Span(count, count), f"`{text}` is taken as a list of {count} seeds"
     is_one_seed = header_key(table.headers.get("seeds", "")) == "seed"
-    if is_one_seed and re.fullmatch(r"0|\d\d+", text):
+    if is_one_seed and re.fullmatch(r"\d+" if has_seed_values else r"0|\d\d+", text):
         return Span(1, 1), f"`{text}` is taken as one seed's value, not as a number of seeds"
-    span = _cell(row, table, "seeds", _seed_range)
+    span = _cell(row, table, "seeds", cells.seed_range)
+    if span and span.low > _MOST_USUAL_SEEDS:
+        return span, f"`{text}` is taken as a number of seeds, not as a seed's value"
     return span or Span(1, 1), f"seeds `{text}` is taken as 1" if text and not span else ""
-
-
-def _seed_range(text: str) -> Span:
-    if re.match(r"\d{4}-\d\d-\d\d", text):
-        raise ValueError(f"`{text}` is a date, which a spreadsheet makes of `3-5`; write `3..5`")
-    span = parse_span(re.sub(r"(?i)^n\s*=\s*|\s*(seeds?|runs?)$", "", _TIMES.sub("", text)))
-    if span.high > MAX_SEEDS:
-        raise ValueError(f"`{text}` is over the limit of {MAX_SEEDS:,} seeds")
-    return span

@@ -14,6 +14,7 @@ from runplan.models.errors import Finding, InputError
 from runplan.models.runs import token
 from runplan.models.values import Scalar
 from runplan.models.yaml_data import plain_scalar
+from runplan.readers.grids import read_grids
 from runplan.readers.tables import Table, header_key, read_tables
 from runplan.terminal.words import scalar
 
@@ -34,6 +35,8 @@ def outline_table(path: Path, room: Room, text: str | None) -> Outline:
     variants: list[Variant] = []
     for each in [table, *others]:
         found, left_out = read_variants(each)
+        if each is not table:
+            _cost_by_own_baseline(found)
         variants += found
         outline.left_out += left_out
     if others:
@@ -41,6 +44,11 @@ def outline_table(path: Path, room: Room, text: str | None) -> Outline:
         outline.remarks.append(
             f"the rows of {len(others) + 1} tables are drafted together: {names}"
         )
+    if text is None:
+        used = {each.name for each in [table, *others]}
+        unread = [grid.name for grid in read_grids(path) if grid.lines and grid.name not in used]
+        why = "it lacks a column of variants, or one of multipliers, GPU-hours or priorities"
+        outline.remarks += [f"the sheet `{name}` is left out: {why}" for name in unread]
     if not variants:
         empty = Finding("the table has no row with a variant and its cost", file=table.file)
         raise InputError(*outline.left_out[:20], empty)
@@ -59,6 +67,16 @@ def _tables_with_costs(tables: list[Table]) -> list[Table]:
     """A document's other tables, such as its results, name variants too."""
     telling = {"multiplier", "GPU-hours", "total GPU-hours", "priority"}
     return [table for table in tables if telling & table.headers.keys()] or tables[:1]
+
+
+def _cost_by_own_baseline(variants: Sequence[Variant]) -> None:
+    """A further table with a baseline of its own counts its multipliers from that one."""
+    baseline = _baseline(variants)
+    if baseline and baseline.gpu_hours:
+        unit = baseline.gpu_hours / (baseline.multiplier or 1)
+        for variant in variants:
+            variant.gpu_hours = variant.gpu_hours or unit * (variant.multiplier or 0) or None
+            variant.multiplier = None
 
 
 def _baseline(variants: Sequence[Variant]) -> Variant | None:

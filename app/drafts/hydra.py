@@ -15,8 +15,10 @@ from runplan.models.errors import Finding, InputError
 
 _OVERRIDE = re.compile(r"(\+{0,2})([\w./@:-]+)=(.*)", re.DOTALL)
 _LAUNCHER = re.compile(r"(python[\d.]*|torchrun|\S+\.py)$")
+_MODULE = re.compile(r"\S*(python[\d.]*|torchrun)( -[^m\s]\S*(?: \d+)?)* -m \S+")
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 _GPU_KEYS = re.compile(r"(trainer\.)?(devices|gpus|num_gpus|n_gpus)")
+_OTHER_SPACES = ("search_space", "parametrization", "grid_params", "list_params", "ax_config")
 _LONGEST_LINE = 1_000_000
 _STAND_IN = ["python", "train.py"]
 
@@ -45,7 +47,12 @@ def outline_hydra_data(data: Any, path: Path) -> Outline:
     overrides += map(str, task) if isinstance(task, list) else ()
     job = _section(hydra, "job").get("name")
     program = ["python", f"{job}.py"] if re.fullmatch(r"\w+", str(job or "")) else []
-    return _outline([(None, [*program, *map(shlex.quote, overrides)])], path)
+    outline = _outline([(None, [*program, *map(shlex.quote, overrides)])], path)
+    for key in _OTHER_SPACES:
+        if _section(hydra, "sweeper").get(key):
+            message = "these parameters are left out: only those under `params` are read"
+            outline.left_out.append(Finding(message, ("hydra", "sweeper", key), file=str(path)))
+    return outline
 
 
 def outline_hydra_text(text: str, path: Path) -> Outline:
@@ -63,7 +70,12 @@ def _section(data: Mapping[str, Any], key: str) -> Mapping[str, Any]:
 
 
 def _has_program(words: list[str]) -> bool:
-    return any(_LAUNCHER.search(word) or word == "--multirun" for word in words)
+    if any(_LAUNCHER.search(word) or word == "--multirun" for word in words):
+        return True
+    # An installed command, such as `fairseq-hydra-train`, shows itself by `-m` and a sweep.
+    before = words[: words.index("-m")] if "-m" in words else []
+    is_named = any(word[0] not in "-~" and "=" not in word for word in before)
+    return is_named and any(re.match(r"\S+=\S*[,(]", word) for word in words)
 
 
 def _command_lines(text: str) -> Iterator[tuple[int, list[str]]]:
@@ -77,12 +89,22 @@ def _command_lines(text: str) -> Iterator[tuple[int, list[str]]]:
             word for _, parts in commands_in(" ".join(words)[:_LONGEST_LINE]) for word in parts
         ]
         words = words[1:] if words[:1] in (["$"], ["do"], ["then"]) else words
+        words = _wrapped(words) or words
         overrides = [_OVERRIDE.fullmatch(unquoted(word)) for word in words]
         is_bare = all(o or w[0] in "~-" for o, w in zip(overrides, words, strict=True))
         if is_script and overrides and overrides[-1] and words[:-1] in ([], ["export"]):
             variables[overrides[-1][2]] = overrides[-1][3]
         elif any(overrides) and (_has_program(words) or (is_bare and not is_script)):
             yield number, words
+
+
+def _wrapped(words: list[str]) -> list[str]:
+    """The command in `sbatch --wrap`."""
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        if word.partition("=")[0] == "--wrap":
+            commands = commands_in(unquoted(word.partition("=")[2] or following))
+            return next((parts for _, parts in commands if _has_program(parts)), [])
+    return []
 
 
 def _outline(lines: list[tuple[int | None, list[str]]], path: Path) -> Outline:
@@ -105,9 +127,11 @@ def _read_command(sweep: Sweep, words: list[str]) -> None:
     if not _has_program(words):
         words = [*_STAND_IN, *words]
         sweep.command_guesses.append("the overrides name no program, so `train.py` stands for it")
-    start = next(n for n, word in enumerate(words) if _has_program([word]))
-    # The first -m after `python` names a module; a later one is Hydra's.
-    start += 3 if words[start + 1 : start + 2] == ["-m"] and ".py" not in words[start] else 0
+    programs = [n for n, word in enumerate(words) if _has_program([word])]
+    start = programs[0] if programs else words.index("-m")
+    # A -m among Python's own flags names a module; a later one is Hydra's.
+    if module := _MODULE.match(" ".join(words[start:])):
+        start += len(module[0].split())
     overrides = [(word, _OVERRIDE.fullmatch(unquoted(word))) for word in words[start:]]
     settings = {found[2]: found[3] for _, found in overrides if found}
     _read_launcher(sweep, settings)
@@ -119,13 +143,15 @@ def _read_command(sweep: Sweep, words: list[str]) -> None:
             r"hydra[./](launcher|sweep|mode)", found[2]
         ):
             command.append(_argument(sweep, word, *found.groups()))
-    if not sweep.axes and not sweep.seeds:
+    if not (sweep.axes or sweep.seeds or sweep.trials):
         sweep.command_guesses.append("nothing is swept, so this is one run")
     sweep.command = " ".join(command)
 
 
 def _read_launcher(sweep: Sweep, settings: Mapping[str, str]) -> None:
     counts = {k: int(v) for k, v in settings.items() if re.fullmatch(r"\d{1,6}", v)}
+    # `devices=[0,1]` lists two GPUs.
+    counts |= {k: v.count(",") + 1 for k, v in settings.items() if _is_device_list(k, v)}
     sweep.trials = counts.get("hydra.sweeper.n_trials")
     sweep.is_random = bool(sweep.trials) or any("interval(" in v for v in settings.values())
     sweep.limit_minutes = counts.get("hydra.launcher.timeout_min")
@@ -133,7 +159,12 @@ def _read_launcher(sweep: Sweep, settings: Mapping[str, str]) -> None:
     if per_node := per_node or gres_request(settings.get("hydra.launcher.gres", ""))[0]:
         sweep.gpus = per_node * (counts.get("hydra.launcher.nodes") or 1)
     elif key := next((k for k in counts if _GPU_KEYS.fullmatch(k) and counts[k]), None):
-        sweep.gpus, sweep.gpus_guess = counts[key], f"`{key}` is taken as a run's GPUs"
+        sweep.gpus = counts[key] * (counts.get("trainer.num_nodes") or 1)
+        sweep.gpus_guess = f"`{key}` is taken as a run's GPUs on each node"
+
+
+def _is_device_list(name: str, value: str) -> bool:
+    return bool(_GPU_KEYS.fullmatch(name) and re.fullmatch(r"\[\d[\d, ]*\]", value))
 
 
 def _argument(sweep: Sweep, word: str, prefix: str, name: str, value: str) -> str:

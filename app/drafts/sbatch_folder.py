@@ -104,6 +104,8 @@ def _add_script(outline: Outline, script: Script, path: Path) -> None:
     outline.widest = max(outline.widest, gpus)
     if "dependency" in script.options:
         outline.remarks.append(f"{path} waits for another job: give `{name}` an `after`")
+    if script.is_heterogeneous:
+        outline.remarks.append(f"{path} is a heterogeneous job: add up its parts' `gpus` by hand")
     if script.has_late_directives:
         outline.remarks.append(f"{path} has #SBATCH lines after a command, which Slurm ignores")
 

@@ -1,5 +1,6 @@
 """What one sbatch script asks Slurm for. A request that cannot be read raises ValueError."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ DIRECTIVE = re.compile(r"(?m)^#SBATCH\s(.*)")
 _LONG_NAMES = {
     "t": "time", "N": "nodes", "n": "ntasks", "G": "gpus", "J": "job-name", "p": "partition",
     "A": "account", "q": "qos", "a": "array", "d": "dependency", "D": "chdir",
-    "c": "cpus-per-task",
+    "c": "cpus-per-task", "tasks-per-node": "ntasks-per-node",
 }  # fmt: skip
 
 
@@ -20,6 +21,7 @@ class Script:
     body: str
     """Its commands, without the comments between them."""
     has_late_directives: bool
+    is_heterogeneous: bool
 
     def gpus(self) -> tuple[int, str | None]:
         """Over all nodes, and their type if one is named."""
@@ -28,7 +30,12 @@ class Script:
             if option in self.options:
                 count, kind = gres_request(f"gpu:{self.options[option]}")
                 return count * times, kind
+        count, kind = gres_request(self.options.get("tres-per-task", "").replace("=", ":"))
+        if count:
+            return count * tasks, kind
         count, kind = gres_request(self.options.get("gres", ""))
+        if not count and "ntasks-per-gpu" in self.options:
+            return math.ceil(tasks / self._count("ntasks-per-gpu", 1)), None
         return count * nodes, kind
 
     def uses(self) -> dict[str, int | str]:
@@ -59,14 +66,15 @@ class Script:
         """The indices of its job array."""
         if not (text := self.options.get("array")):
             return []
-        indices = [task.removeprefix("0_") for task in array_tasks(f"0_[{text}]")]
+        indices = [task.removeprefix("0_") for task in array_tasks(f"0_[{text.strip('[]')}]")]
         if not all(index.isdigit() for index in indices):
             wanted = f"a list of at most {MOST_ARRAY_TASKS:,} tasks, such as `0-9` or `1,3,5`"
             raise ValueError(f"`--array={text}` is not {wanted}")
         return sorted(set(map(int, indices)))
 
     def _nodes_and_tasks(self) -> tuple[int, int]:
-        nodes = self._count("nodes", 1)
+        tasks = self._count("ntasks", 1)
+        nodes = self._count("nodes", math.ceil(tasks / self._count("ntasks-per-node", tasks)))
         return nodes, self._count("ntasks", nodes * self._count("ntasks-per-node", 1))
 
     def _count(self, option: str, default: int) -> int:
@@ -85,14 +93,15 @@ def parse_script(text: str) -> Script:
         name = ""
         for word in (unquoted(word) for _, words in commands_in(directive) for word in words):
             if long := re.fullmatch(r"--([\w-]+)=?(.*)", word):
-                name, word = long.groups()
+                name, word = _LONG_NAMES.get(long[1], long[1]), long[2]
             elif short := re.fullmatch(r"-(\w)=?(.*)", word):
                 name, word = _LONG_NAMES.get(short[1], short[1]), short[2]
             if name and word:
                 options[name], name = word, ""
     is_plain = "<<" not in rest  # a here-document's comments and blank lines are data
     kept = [line for line in rest.split("\n") if not (is_plain and re.match(r"\s*(#|$)", line))]
-    return Script(options, "\n".join(kept).strip(), bool(DIRECTIVE.search(rest)))
+    has_parts = bool(re.search(r"(?m)^#SBATCH\s+(het|pack)job", head))
+    return Script(options, "\n".join(kept).strip(), bool(DIRECTIVE.search(rest)), has_parts)
 
 
 def gres_request(gres: str) -> tuple[int, str | None]:

@@ -14,6 +14,7 @@ from runplan.terminal import words
 GUESSED_TRIALS = 20
 _MOST_CHOICES = 64
 _SPREAD_CHOICES = 12
+_PROCESSES = re.compile(r"(--nproc[_-]per[_-]node|--num_gpus)[= ]([1-9]\d?)\b")
 _SEED = re.compile(r"(?i)(.*[._/+-])?(random|rng|manual|global)?_?seeds?(_everything|_value)?")
 
 
@@ -56,11 +57,12 @@ class Sweep:
 
 def add_sweep(outline: Outline, sweep: Sweep) -> None:
     name = outline.new_name(sweep.name)
+    _read_launcher_gpus(sweep)
     entries = _size(sweep)
     claim = [_seeds(sweep.seeds)] if sweep.seeds else []
     combinations = math.prod(len(axis.values) for axis in sweep.axes.values())
     seeds = len(sweep.seeds.values) if sweep.seeds else 1
-    if sweep.is_random and sweep.axes:
+    if sweep.is_random and (sweep.axes or sweep.trials):
         entries += _random_search(sweep)
     elif sweep.axes:
         claim.insert(0, Entry("compare", under=_listed(sweep), comment="Every combination runs."))
@@ -74,6 +76,15 @@ def add_sweep(outline: Outline, sweep: Sweep) -> None:
     outline.experiments.append(Entry(name, under=tuple(entries), comment=f"From {sweep.origin}."))
     outline.add_claim(name, claim)
     outline.widest = max(outline.widest, sweep.gpus or 1)
+
+
+def _read_launcher_gpus(sweep: Sweep) -> None:
+    """`torchrun` and `deepspeed` start a process for each GPU."""
+    each = _PROCESSES.search(sweep.command)
+    if each and sweep.gpus is None:
+        nodes = re.search(r"--(?:nnodes|num_nodes)[= ]([1-9]\d?)\b", sweep.command)
+        sweep.gpus = int(each[2]) * int(nodes[1] if nodes else 1)
+        sweep.gpus_guess = f"`{each[0]}` is taken as a run's GPUs on each node"
 
 
 def _size(sweep: Sweep) -> list[Entry]:
@@ -115,7 +126,7 @@ def _random_search(sweep: Sweep) -> list[Entry]:
             comment="With a range such as 8..20, the plan takes as many as fit.",
             guess="" if sweep.trials else "the sweep does not say how many trials it runs",
         ),
-        Entry("search", under=(Entry("random", under=tuple(draws)),)),
+        *([Entry("search", under=(Entry("random", under=tuple(draws)),))] if draws else []),
     ]
 
 

@@ -113,6 +113,7 @@ def _markdown_cells(text: str) -> list[str]:
 def _without_markup(cell: str) -> str:
     cell = re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", re.sub(r"<br\s*/?>", " ", cell))
     cell = re.sub(r"(?<![\w\\])(\*\*|__|[*_`])(?=\S)([^*`]{1,200}?)\1(?!\w)", r"\2", cell)
+    cell = re.sub(r"\$([\d. ]*)\\times([\d. ]*)\$", r"\1×\2", cell)
     return html.unescape(re.sub(r"\\([|*_`#])", r"\1", cell))
 
 
