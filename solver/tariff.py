@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import combinations, pairwise
+from itertools import combinations, groupby, pairwise
 
 from runplan.models.billing import billed_gpus
 from runplan.models.calendars import Period, Steps, periods, pool_sizes
@@ -83,7 +83,8 @@ class Tariff:
         self._gpus[name] = self._capacity(f"GPUs of {name}", sizes)
         if pool.max_jobs is not None:
             # Each job takes a GPU, and the bound should not count slots in an outage.
-            slots = [(minute, min(size, pool.max_jobs)) for minute, size in sizes]
+            steps = [(minute, min(size, pool.max_jobs)) for minute, size in sizes]
+            slots = [next(same) for _, same in groupby(steps, key=lambda step: step[1])]
             self._jobs[name] = self._capacity(f"job slots of {name}", slots)
         if pool.gpu_hours is not None:
             self._quota[name] = self._quota_of(Budget(f"GPU-hours of {name}", pool.gpu_hours))
