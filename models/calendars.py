@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from itertools import count
+from itertools import count, groupby, pairwise
 from typing import NamedTuple
 
 from runplan.models.clock import Clock
@@ -25,12 +25,20 @@ class Period(NamedTuple):
 def pool_sizes(pool: Pool, clock: Clock) -> Steps:
     spans = [(*_span(clock, change.from_, change.until), change.gpus) for change in pool.changes]
     edges = {0} | {int(edge) for span in spans for edge in span[:2] if 0 < edge < math.inf}
-    steps: Steps = []
-    for minute in sorted(edges):
-        size = next((gpus for a, b, gpus in reversed(spans) if a <= minute < b), pool.gpus)
-        if not steps or steps[-1][1] != size:
-            steps.append((minute, size))
-    return steps
+    return merged(
+        (minute, next((gpus for a, b, gpus in reversed(spans) if a <= minute < b), pool.gpus))
+        for minute in sorted(edges)
+    )
+
+
+def merged(steps: Iterable[tuple[int, int]]) -> Steps:
+    """Without the steps that change nothing."""
+    return [next(same) for _, same in groupby(steps, key=lambda step: step[1])]
+
+
+def gpu_hours_on_offer(pool: Pool, clock: Clock, until: int) -> float:
+    steps = [*(step for step in pool_sizes(pool, clock) if step[0] < until), (until, 0)]
+    return sum(gpus * (end - start) for (start, gpus), (end, _) in pairwise(steps)) / 60
 
 
 def periods(grants: Iterable[Grant], clock: Clock, horizon: int) -> list[Period]:

@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from runplan.models.billing import billed_gpu_hours
-from runplan.models.calendars import periods, pool_sizes
+from runplan.models.calendars import gpu_hours_on_offer, periods, pool_sizes
 from runplan.models.campaign import Campaign
 from runplan.models.clock import Clock
 from runplan.models.expansion import Expansion, Trials
@@ -38,10 +38,6 @@ def supply(campaign: Campaign, clock: Clock, *, billed: bool = False) -> Supply:
     return max(_filled(campaign, clock, pools, hours, money, billed) for pools in orders)
 
 
-def _rounds_up(pool: Pool) -> bool:
-    return pool.billing.whole_nodes or bool(pool.billing.minimum)
-
-
 def _usable(campaign: Campaign, limit: float | None) -> float:
     return math.inf if limit is None else limit * (1 - campaign.reserve)
 
@@ -67,9 +63,9 @@ def _filled(
             "budget.gpu_hours": hours,
             "budget.money": money / pool.price if pool.price else math.inf,
             f"pools.{name}.gpu_hours": _usable(campaign, pool.gpu_hours),
-            "deadline": _room(pool, clock, campaign.horizon(clock)),
+            "deadline": gpu_hours_on_offer(pool, clock, campaign.horizon(clock)),
         }
-        if billed and _rounds_up(pool):
+        if billed and pool.billing.rounds_up:
             del caps["deadline"]
         caps |= {f"allowances.{key}": units[key] / rate for key, rate in rates.items()}
         limit, taken = min(caps.items(), key=lambda cap: cap[1])
@@ -80,12 +76,6 @@ def _filled(
         work += taken * pool.speed
         limits.append(limit)
     return Supply(work, tuple(dict.fromkeys(limits)))
-
-
-def _room(pool: Pool, clock: Clock, horizon: int) -> float:
-    steps = [step for step in pool_sizes(pool, clock) if step[0] < horizon]
-    ends = [*(minute for minute, _ in steps[1:]), horizon]
-    return sum((end - start) * gpus for (start, gpus), end in zip(steps, ends, strict=False)) / 60
 
 
 def obstacles(
@@ -120,7 +110,8 @@ def _overspending(
     tests = {name: size for name in tested if (size := smoke_size(expansion, name))}
     homeless = (run for run in runs if not ways[run.experiment, run.changes])
     unplaced = sum(nominal_gpu_hours(expansion, run) for run in homeless)
-    for billed in (False, True) if any(map(_rounds_up, campaign.pools.values())) else (False,):
+    rounds_up = any(pool.billing.rounds_up for pool in campaign.pools.values())
+    for billed in (False, True) if rounds_up else (False,):
         work = unplaced + sum(
             counts[kind] * min((_work(campaign, way, billed) for way in its), default=0)
             for kind, its in ways.items()

@@ -123,6 +123,10 @@ class Expansion(RunSpace):
         parameter = self.campaign.experiments[run.experiment].progress
         return run._replace(changes=tuple(pair for pair in run.changes if pair[0] != parameter))
 
+    def whole_run(self, run: Run) -> Run:
+        """What a reader counts as one run: all its shards, and all its checkpoints."""
+        return self.trunk(run)._replace(shard=None)
+
     @cached_property
     def _checkpoints(self) -> dict[Run, set[tuple[float, Changes]]]:
         points = defaultdict(set)

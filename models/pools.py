@@ -75,6 +75,11 @@ class Billing(Frozen):
     rates: dict[Name, Amount] = {}
     """Allowance to the units that one billed GPU-hour takes from it."""
 
+    @property
+    def rounds_up(self) -> bool:
+        """Whether billed hours can be more than real ones."""
+        return self.whole_nodes or bool(self.minimum)
+
 
 class Preemption(Frozen):
     """Jobs are interrupted at random, and the work since the last checkpoint is lost."""

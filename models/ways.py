@@ -33,6 +33,12 @@ class Way(NamedTuple):
     """How many runs the length assumes on the device."""
 
 
+def uses_in(spec: Experiment, mode: int | None) -> Mapping[str, float]:
+    """A begun job's resources: the first mode's, if the experiment no longer has its own."""
+    modes = dict(enumerate(modes_of(spec)))
+    return modes.get(mode or 0, modes[0]).uses
+
+
 def modes_of(spec: Experiment) -> tuple[Mode, ...]:
     """A workload has one here, without a `time`: its GPUs and times are in `ways_of`."""
     if spec.modes:

@@ -58,12 +58,13 @@ class Compiler:
     def compile(self) -> Problem:
         self._add_tasks()
         now, tariff = max(0, self.situation.now or 0), self.routes.tariff
+        budgets, allowances = self.history.spending_left(tariff)
         problem = Problem(
             now=now,
             horizon=self.horizon,
             capacities=self.history.capacities_left(tariff, now),
-            budgets=self.history.budgets_left(tariff),
-            allowances=self.history.allowances_left(tariff),
+            budgets=budgets,
+            allowances=allowances,
             tasks=self._tasks,
             demands=[self._demand(index) for index in range(len(self.comparisons))],
             sweeps=self._sweeps,

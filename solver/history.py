@@ -9,7 +9,7 @@ from runplan.models.expansion import Expansion
 from runplan.models.plan import Job
 from runplan.models.runs import Run
 from runplan.models.values import round_up, whole_minutes
-from runplan.models.ways import Way, modes_of
+from runplan.models.ways import Way, uses_in
 from runplan.solver.allowances import Allowance
 from runplan.solver.problem import NEVER, Budget, Capacity, Hold
 from runplan.solver.request import Situation
@@ -99,8 +99,8 @@ class History:
 
     def uses(self, run: Run) -> Mapping[str, float]:
         """A run keeps the resources of the mode that it began in."""
-        modes = dict(enumerate(modes_of(self.expansion.settings(run.experiment, run.changes))))
-        return modes.get(self.runs[run].jobs[0].mode or 0, modes[0]).uses
+        spec = self.expansion.settings(run.experiment, run.changes)
+        return uses_in(spec, self.runs[run].jobs[0].mode)
 
     def holds(self, run: Run, tariff: Tariff) -> tuple[Hold, ...]:
         spec = self.expansion.settings(run.experiment, run.changes)
@@ -122,29 +122,20 @@ class History:
             for index, amount in tariff.fees(begun.jobs[0].pool, self.uses(run), spec):
                 yield index, amount, False
 
-    def _totals(self, tariff: Tariff) -> tuple[list[float], list[float]]:
-        """For each budget, what was spent, and how much of that was lost."""
+    def spending_left(self, tariff: Tariff) -> tuple[list[Budget], list[Allowance]]:
+        """Failures draw on the reserve first."""
         spent, lost = [0.0] * len(tariff.budgets), [0.0] * len(tariff.budgets)
         for index, amount, failed in self.charges(tariff):
             spent[index] += amount
             lost[index] += amount * failed
-        return spent, lost
-
-    def allowances_left(self, tariff: Tariff) -> list[Allowance]:
-        reserve = tariff.campaign.reserve
-        return [
-            allowance.after_facts(*self._totals(tariff), reserve) for allowance in tariff.allowances
-        ]
-
-    def budgets_left(self, tariff: Tariff) -> list[Budget]:
-        """Failures draw on the reserve first."""
-        spent, lost = self._totals(tariff)
         left = []
         for index, budget in enumerate(tariff.budgets):
             reserve = tariff.campaign.reserve if index in tariff.with_reserve else 0
             usable = min(budget.limit, budget.limit * (1 - reserve) + lost[index])
             left.append(budget._replace(limit=max(0.0, usable - spent[index])))
-        return left
+        return left, [
+            a.after_facts(spent, lost, tariff.campaign.reserve) for a in tariff.allowances
+        ]
 
     def capacities_left(self, tariff: Tariff, now: int) -> list[Capacity]:
         """Less the running jobs, and the stock that will never come back."""

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from runplan.solver.problem import GPU_HOURS, MONEY, Problem, Selection
 from runplan.solver.request import Goal, Rank
@@ -51,16 +51,17 @@ def changes(draft: Draft) -> int:
     for task in kept:
         if (pool := placed[task].route.way.pool) == before[task].pool:
             starts[pool].append((before[task].start, placed[task].start))
-    in_order = (_longest_rise(new for _, new in sorted(pairs)) for pairs in starts.values())
+    in_order = (max(rise_lengths(new for _, new in sorted(pairs))) for pairs in starts.values())
     return len(kept) - sum(in_order)
 
 
-def _longest_rise(values: Iterable[int]) -> int:
+def rise_lengths(values: Iterable[int]) -> Iterator[int]:
+    """For each value, the length of the longest subsequence that never falls and ends with it."""
     tails: list[int] = []
     for value in values:
         position = bisect_right(tails, value)
         tails[position : position + 1] = [value]
-    return len(tails)
+        yield position + 1
 
 
 class Ranking:

@@ -3,10 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import combinations, groupby, pairwise
+from itertools import combinations, pairwise
 
 from runplan.models.billing import billed_gpus
-from runplan.models.calendars import Period, Steps, periods, pool_sizes
+from runplan.models.calendars import Period, Steps, merged, periods, pool_sizes
 from runplan.models.campaign import Campaign
 from runplan.models.clock import Clock
 from runplan.models.experiments import Case, Experiment
@@ -83,8 +83,7 @@ class Tariff:
         self._gpus[name] = self._capacity(f"GPUs of {name}", sizes)
         if pool.max_jobs is not None:
             # Each job takes a GPU, and the bound should not count slots in an outage.
-            steps = [(minute, min(size, pool.max_jobs)) for minute, size in sizes]
-            slots = [next(same) for _, same in groupby(steps, key=lambda step: step[1])]
+            slots = merged((minute, min(size, pool.max_jobs)) for minute, size in sizes)
             self._jobs[name] = self._capacity(f"job slots of {name}", slots)
         if pool.gpu_hours is not None:
             self._quota[name] = self._quota_of(Budget(f"GPU-hours of {name}", pool.gpu_hours))

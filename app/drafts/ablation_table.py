@@ -14,8 +14,8 @@ from runplan.models.errors import Finding, InputError
 from runplan.models.runs import token
 from runplan.models.values import Scalar
 from runplan.models.yaml_data import plain_scalar
-from runplan.readers.grids import read_grids
-from runplan.readers.tables import Table, header_key, read_tables
+from runplan.readers.grids import read_grids, split_text
+from runplan.readers.tables import Table, header_key, tables_in
 from runplan.terminal.words import scalar
 
 # From the surest to the least sure.
@@ -30,7 +30,8 @@ _BASELINE_VALUE = "baseline"
 
 
 def outline_table(path: Path, room: Room, text: str | None) -> Outline:
-    table, *others = _tables_with_costs(read_tables(path, COLUMNS, text=text))
+    grids = read_grids(path) if text is None else split_text(text, str(path))
+    table, *others = _tables_with_costs(tables_in(grids, COLUMNS, str(path)))
     outline = Outline("an ablation table")
     variants: list[Variant] = []
     for each in [table, *others]:
@@ -46,7 +47,7 @@ def outline_table(path: Path, room: Room, text: str | None) -> Outline:
         )
     if text is None:
         used = {each.name for each in [table, *others]}
-        unread = [grid.name for grid in read_grids(path) if grid.lines and grid.name not in used]
+        unread = [grid.name for grid in grids if grid.lines and grid.name not in used]
         why = "it lacks a column of variants, or one of multipliers, GPU-hours or priorities"
         outline.remarks += [f"the sheet `{name}` is left out: {why}" for name in unread]
     if not variants:
@@ -73,7 +74,7 @@ def _cost_by_own_baseline(variants: Sequence[Variant]) -> None:
     """A further table with a baseline of its own counts its multipliers from that one."""
     baseline = _baseline(variants)
     if baseline and baseline.gpu_hours:
-        unit = baseline.gpu_hours / (baseline.multiplier or 1)
+        unit = unit_cost(variants, baseline, "").gpu_hours
         for variant in variants:
             variant.gpu_hours = variant.gpu_hours or unit * (variant.multiplier or 0) or None
             variant.multiplier = None

@@ -19,11 +19,11 @@ class RunNames:
         self._first_jobs: dict[Run, Job] = {}
         for job in sorted(plan.jobs, key=lambda job: not job.is_fact):
             if run := expansion.run_of(job):
-                self._first_jobs.setdefault(self._whole(run), job)
+                self._first_jobs.setdefault(self.expansion.whole_run(run), job)
 
     def of(self, run: Run) -> str:
         """Segments and shards share it, and so do the runs along one `progress` line."""
-        job = self._first_jobs.get(self._whole(run))
+        job = self._first_jobs.get(self.expansion.whole_run(run))
         progress = self.expansion.campaign.experiments[run.experiment].progress
         if job and not progress:
             return _JOB_SUFFIX.sub("", job.id)
@@ -34,9 +34,6 @@ class RunNames:
     def of_sweep(self, run: Run) -> str:
         """What the names of all its trials begin with: each adds `.t1`, `.t2` and so on."""
         return self.of(run).removesuffix(f".t{run.trial}")
-
-    def _whole(self, run: Run) -> Run:
-        return self.expansion.trunk(run)._replace(shard=None)
 
     def _as_first_named(self, job: Job, run: Run) -> Parameters:
         """The job's parameters without the defaults that were added after it got its id."""

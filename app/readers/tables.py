@@ -74,7 +74,8 @@ class Table:
 
 def read_table(path: Path | str, columns: Sequence[Column], *, text: str | None = None) -> Table:
     """The file's one table with the required columns. Give `text` if it was read already."""
-    first, *more = tables = read_tables(path, columns, text=text)
+    grids = read_grids(Path(path)) if text is None else split_text(text, str(path))
+    first, *more = tables = tables_in(grids, columns, str(path))
     if more:
         places = ", ".join(f"`{t.name}`" if t.name else f"line {t.header_line}" for t in tables)
         message = f"{len(tables)} tables could be meant ({places})"
@@ -82,12 +83,8 @@ def read_table(path: Path | str, columns: Sequence[Column], *, text: str | None 
     return first
 
 
-def read_tables(
-    path: Path | str, columns: Sequence[Column], *, text: str | None = None
-) -> list[Table]:
+def tables_in(grids: Sequence[Grid], columns: Sequence[Column], file: str) -> list[Table]:
     """Every sheet or Markdown table that has the required columns: at least one."""
-    file = str(path)
-    grids = read_grids(Path(path)) if text is None else split_text(text, file)
     headers = [_best_header(grid, columns) for grid in grids if grid.lines]
     if not headers:
         raise InputError(Finding("the file holds no table: it is empty", file=file))

@@ -50,11 +50,6 @@ def gpu_model(digest: Digest, name: str | None) -> str:
     return pool.gpu if pool and pool.gpu else f"GPU of {name}" if name else "GPU"
 
 
-def whole_run(digest: Digest, run: Run) -> Run:
-    """What a reader counts as one run: all its shards, and all its checkpoints."""
-    return digest.expansion.trunk(run)._replace(shard=None)
-
-
 def run_groups(digest: Digest, runs: Iterable[Run]) -> list[RunGroup]:
     """In the order of the campaign's experiments. A run on two kinds of hardware is in both."""
     wholes: dict[tuple[Run, Hardware], dict[int | None, list[Job]]] = defaultdict(dict)
@@ -62,7 +57,7 @@ def run_groups(digest: Digest, runs: Iterable[Run]) -> list[RunGroup]:
         jobs = [digest.plan.jobs[index] for index in digest.attempts[run]]
         last = jobs[-1]
         hardware = Hardware(last.pool, last.gpus or int(last.host is not None), last.sharing or 1)
-        wholes[whole_run(digest, run), hardware].setdefault(run.shard, []).extend(jobs)
+        wholes[digest.expansion.whole_run(run), hardware].setdefault(run.shard, []).extend(jobs)
     groups: dict[tuple[str, Hardware], list[list[list[Job]]]] = defaultdict(list)
     for (run, hardware), shards in wholes.items():
         groups[run.experiment, hardware._replace(shards=len(shards))].append([*shards.values()])

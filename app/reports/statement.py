@@ -10,7 +10,7 @@ from runplan.models.plan import Job
 from runplan.models.runs import Run
 from runplan.reports import markdown
 from runplan.reports.digest import Digest
-from runplan.reports.run_groups import gpu_model, run_groups, whole_run
+from runplan.reports.run_groups import gpu_model, run_groups
 from runplan.terminal import words
 
 STATEMENT_FILE = "compute-statement"
@@ -115,7 +115,7 @@ def statement(digest: Digest) -> Statement:
         )
         for kind, spent in others.items()
     ]
-    count = len({whole_run(digest, run) for run in runs})
+    count = len({digest.expansion.whole_run(run) for run in runs})
     rows.append(("Total", "", f"{count:,}", "", _figure(total)))
     sentences = (
         _total_sentence(total, by_gpu, is_measured),

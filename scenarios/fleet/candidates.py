@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from itertools import pairwise
 from typing import Any, TypeVar, cast
 
-from runplan.models.calendars import pool_sizes
+from runplan.models.calendars import gpu_hours_on_offer
 from runplan.models.campaign import Budget, Campaign
 from runplan.models.clock import Clock
 from runplan.models.expansion import Expansion
@@ -78,11 +77,6 @@ def options_of(fleet: Fleet) -> FleetOptions:
     pools = {"buy": own, "rent": rent, "buy-and-burst": own | rent}
     options = {name: {"pools": chosen} for name, chosen in pools.items()}
     return validated(FleetOptions, given(Terms) | {"years": fleet.years, "options": options})
-
-
-def gpu_hours_on_offer(pool: Pool, clock: Clock, until: int) -> float:
-    steps = [*(step for step in pool_sizes(pool, clock) if step[0] < until), (until, 0)]
-    return sum(gpus * (end - start) for (start, gpus), (end, _) in pairwise(steps)) / 60
 
 
 def _narrowed(campaign: Campaign) -> Campaign:

@@ -65,8 +65,7 @@ def _barred(option: Candidate) -> Iterator[Finding]:
 
 def _overcharged(campaign: Campaign, option: Candidate) -> Iterator[Finding]:
     """Beside new pools the campaign's budget becomes an allowance, which counts billed hours."""
-    billings = {name: campaign.pools[name].billing for name in option.kept}
-    names = [name for name, billing in billings.items() if billing.whole_nodes or billing.minimum]
+    names = [name for name in dict.fromkeys(option.kept) if campaign.pools[name].billing.rounds_up]
     if names and option.pools and campaign.budget.gpu_hours is not None:
         yield Finding(
             f"here `budget.gpu_hours` counts the billed hours of {quoted(names)}, which can be "

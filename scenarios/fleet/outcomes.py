@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from runplan.models.calendars import gpu_hours_on_offer
 from runplan.models.estimation.timings import largest_size
 from runplan.models.fleet import HOURS_PER_YEAR
 from runplan.models.plan import Plan
 from runplan.scenarios.explain.usage import peak
 from runplan.scenarios.fleet.bills import Bill, Supply, Use
-from runplan.scenarios.fleet.candidates import Candidate, gpu_hours_on_offer
+from runplan.scenarios.fleet.candidates import Candidate
 from runplan.scenarios.pacing import part
 from runplan.scenarios.ranks import MUST_RANKS, core_score
 from runplan.solver.ranking import COVERAGE_RANKS

@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from runplan.models.expansion import Expansion, level_of
 from runplan.models.plan import Job
 from runplan.models.runs import Run
 from runplan.models.values import round_up, whole_minutes
-from runplan.models.ways import modes_of, ways_of
+from runplan.models.ways import uses_in, ways_of
 from runplan.scenarios.tracking.facts import Standing
 from runplan.scenarios.tracking.history import ends_run, live
 from runplan.scenarios.tracking.remaining import Remaining
@@ -135,11 +135,10 @@ class Order:
         if job.segment == 1 and job.id not in self.remaining.begun:
             step.fees += self.tariff.fees(job.pool, uses, spec)
 
-    def uses(self, run: Run, job: Job) -> dict[str, float]:
+    def uses(self, run: Run, job: Job) -> Mapping[str, float]:
         """A run keeps the resources of the mode that it began in."""
-        modes = dict(enumerate(modes_of(self.expansion.settings(run.experiment, run.changes))))
         first = next(iter(live(self.history.runs.get(run, ()))), job)
-        return modes.get(first.mode or 0, modes[0]).uses
+        return uses_in(self.expansion.settings(run.experiment, run.changes), first.mode)
 
     def _length(self, run: Run, job: Job) -> int | None:
         """The whole run's, in the job's place and at today's `time_scale`."""

@@ -1,7 +1,6 @@
 """What separates two plans of one campaign: in claims, and in the jobs still to run."""
 
 import math
-from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Literal
 
 from runplan.models.expansion import level_of
 from runplan.models.plan import ClaimResult, Job, Plan
+from runplan.solver.ranking import rise_lengths
 
 ChangeKind = Literal["lost", "gained", "cut down", "raised", "redesigned"]
 
@@ -108,15 +108,11 @@ def _out_of_order(pairs: list[tuple[Job, Job]]) -> set[str]:
 
 def _longest_rising(values: list[int]) -> set[int]:
     """The positions of a longest subsequence that never falls."""
-    lowest_ends: list[int] = []
-    lengths = []
-    for value in values:
-        length = bisect_right(lowest_ends, value)
-        lowest_ends[length : length + 1] = [value]
-        lengths.append(length)
+    lengths = list(rise_lengths(values))
+    longest = max(lengths, default=0)
     positions: set[int] = set()
     for position in reversed(range(len(values))):
-        if lengths[position] == len(lowest_ends) - len(positions) - 1:
+        if lengths[position] == longest - len(positions):
             positions.add(position)
     return positions
 
